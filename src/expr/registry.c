@@ -174,7 +174,7 @@ void function_print_reference(Buffer *out)
         "Names, types and results are those of Spark 4 in ANSI mode: overflow, division by zero "
         "and\nfailed casts are errors. Unless its line says otherwise, a scalar function gives "
         "NULL when any\nargument is NULL. Positions in text count characters, from 1. "
-        "[Expressions](expressions.md) has\nthe rules for types.\n");
+        "[Types](types.md) has\nthe rules for casts and mixed types.\n");
     for (size_t table = 0; table < COUNT_OF(tables); table++) {
         print_heading(out, tables[table]->title);
         for (size_t index = 0; index < tables[table]->count; index++)

@@ -11,10 +11,12 @@ import pyarrow.parquet as pq
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
-PAGES_WITH_SERVERS = ["cluster.md", "metastore.md", "storage.md"]
 
-# Blocks, by how they start, that build or start what other tests run on.
-SET_UP = ("make ", "cmake ", "cc ", "build/venv/bin/python tests/")
+# The examples under these headings are left to tests/slow.
+SECTIONS_WITH_SERVERS = ["On a Spark cluster", "Remote locations", "Hive Metastore"]
+
+# So are the blocks that start like this, which build or install pail.
+INSTALLING = ("make", "cmake ", "cc ", "python3 -m venv ")
 
 TXNS = """
 SELECT id AS txn_id, id * 7 % 500 AS account_id, CAST(id % 900 / 7 AS DECIMAL(12,2)) AS amount,
@@ -33,33 +35,46 @@ CREATE TABLE bank.txns USING parquet PARTITIONED BY (branch) {BUCKETED} AS {TXNS
 
 # What a page takes for granted, beyond the files.
 TABLES = {
-    "aggregates.md": BANK,
     "c.md": f"CREATE TABLE txns USING parquet AS {TXNS}",
-    "changing-layouts.md": BANK,
-    "expressions.md": "CREATE TABLE t USING parquet AS SELECT id AS n, 6 AS total FROM range(3)",
-    "generated-columns.md": f"CREATE TABLE raw USING parquet AS {TXNS}",
+    "choosing-a-layout.md": BANK,
     "python.md": f"CREATE DATABASE bank; CREATE TABLE bank.accounts USING parquet AS {ACCOUNTS}",
     "spark.md": BANK,
+    "sql.md": BANK,
 }
 
 
-def blocks(page, *languages):
-    """(language, text) of each fenced block."""
-    found = re.findall(r"^```(\w+)\n(.*?)^```", PAGES[page].read_text(), re.M | re.S)
-    return [block for block in found if block[0] in languages and not block[1].startswith(SET_UP)]
+def blocks(page, *languages, section=None):
+    """(language, text) of each fenced block of one section, or else of all that need no server."""
+    return [
+        block
+        for part in re.split(r"^## ", PAGES[page].read_text(), flags=re.M)
+        for heading in [part.partition("\n")[0]]
+        if (heading == section if section else heading not in SECTIONS_WITH_SERVERS)
+        for block in re.findall(r"^```(\w+)\n(.*?)^```", part, re.M | re.S)
+        if block[0] in languages
+    ]
+
+
+def examples(page, section=None):
+    found = blocks(page, "sql", "sh", "python", section=section)
+    return [(language, text) for language, text in found if not text.startswith(INSTALLING)]
+
+
+def put_on_path(pail, warehouse):
+    pail.warehouse = pail.directory / warehouse
+    pail.env |= {
+        "PAIL_WAREHOUSE": str(pail.warehouse),
+        "PATH": f"{pail.binary.parent}:{pail.env['PATH']}",
+    }
 
 
 def prepare(pail, page):
     directory = pail.directory
-    pail.warehouse = directory / "lake"
-    pail.env |= {
-        "PAIL_WAREHOUSE": str(pail.warehouse),
-        "PATH": f"{pail.binary.parent}:{directory}:{pail.env['PATH']}",
-    }
-    folders = {"raw/transactions": TXNS, "raw/txns": TXNS, "txns": TXNS, "raw/accounts": ACCOUNTS}
+    put_on_path(pail, "lake")
+    folders = {"raw/transactions": TXNS, "raw/accounts": ACCOUNTS, "more": EVENTS}
     script = [
         f"INSERT OVERWRITE DIRECTORY '{name}' USING parquet {rows}"
-        for name, rows in (folders | {"more": EVENTS}).items()
+        for name, rows in folders.items()
     ]
     for name in "events", "orders":
         script.append(f"CREATE TABLE delta.`{directory}/delta/{name}` USING delta AS {EVENTS}")
@@ -72,15 +87,12 @@ def prepare(pail, page):
         "events/a.json": b'{"payload": {"user": {"id": 7}}}\n',
         "exports/2025-01.csv.gz": gzip.compress(txns.encode()),
         "queries.sql": b"SELECT sum(amount) FROM txns WHERE account_id = 7;",
-        "report.sql": b"SELECT count(*) FROM parquet.`raw/txns`;",
-        "runways.csv": b"id,airport_ref\n1,10\n2,20\n",
-        "some-export": b"#!/bin/sh\ncat today.csv\n",
+        "report.sql": b"SELECT count(*) FROM parquet.`raw/transactions`;",
         "today.csv": txns.encode(),
     }
     for name, contents in files.items():
         (directory / name).parent.mkdir(exist_ok=True)
         (directory / name).write_bytes(contents)
-    (directory / "some-export").chmod(0o755)
     (directory / "ticks").mkdir()
     pq.write_table(
         pa.table({"at": pa.array([1], pa.timestamp("ns"))}), directory / "ticks/a.parquet"
@@ -94,7 +106,7 @@ def run_program(pail, *command):
     return done.stdout
 
 
-def run_page(pail, page, places=None, after=""):
+def run_page(pail, page, section=None, places=None, after=""):
     """Runs the blocks in order, and Python's last, as one program that ends with `after`.
 
     `places` maps the addresses in the text to this test's. Returns all that was printed.
@@ -106,7 +118,7 @@ def run_page(pail, page, places=None, after=""):
         " /lake/": " delta/",
     } | (places or {})
     printed, program = "", ""
-    for language, text in blocks(page, "sql", "sh", "python"):
+    for language, text in examples(page, section):
         for written, real in places.items():
             text = text.replace(written, str(real))
         if language == "sql":

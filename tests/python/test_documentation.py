@@ -3,19 +3,10 @@
 import re
 
 import pytest
-from doc_examples import (
-    PAGES,
-    PAGES_WITH_SERVERS,
-    ROOT,
-    blocks,
-    prepare,
-    run_page,
-    run_program,
-)
+from doc_examples import PAGES, ROOT, blocks, examples, prepare, put_on_path, run_page, run_program
 
-LOCAL_PAGES = [
-    page for page in PAGES if blocks(page, "sql", "sh", "python") and page not in PAGES_WITH_SERVERS
-]
+TUTORIAL = "getting-started.md"
+LOCAL_PAGES = [page for page in PAGES if examples(page) and page not in (TUTORIAL, "README.md")]
 
 C_PROGRAM = """
 #include <pail.h>
@@ -39,6 +30,26 @@ int main(void)
 def test_a_pages_examples_run(pail, page):
     prepare(pail, page)
     run_page(pail, page)
+
+
+def test_getting_started_needs_no_data_and_shows_what_it_says(pail):
+    put_on_path(pail, "pail-warehouse")
+    printed = run_page(pail, TUTORIAL)
+    for words in "SortMergeJoin", "files read: 1 of 16", "OPTIMIZE bank.txns;", "|Mumbai|":
+        assert words in printed
+    assert "Exchange" not in printed
+
+
+def test_the_readme_runs_on_the_data_of_getting_started(pail):
+    put_on_path(pail, "pail-warehouse")
+    run_page(pail, TUTORIAL, "Make some data")
+    assert "retail" in run_page(pail, "README.md")
+
+
+def test_every_setting_is_listed(pail):
+    manual = PAGES["sql.md"].read_text()
+    keys = [line.partition(",")[0] for line in pail.sql("SET", "--format", "csv").splitlines()[1:]]
+    assert keys and [key for key in keys if f"| `{key}` |" not in manual] == []
 
 
 def test_the_c_example_runs(pail):

@@ -29,11 +29,12 @@ def configure_spark(pail, settings):
 
 
 def test_metastore(pail):
-    prepare(pail, "metastore.md")
+    prepare(pail, "storage.md")
     (pail.directory / "hive").mkdir()
     with Metastore(pail.directory / "hive") as server:
         count = "print(spark.table('bank.txns').count())"
-        printed = run_page(pail, "metastore.md", {"thrift://host:9083": server.uri}, count)
+        places = {"thrift://host:9083": server.uri}
+        printed = run_page(pail, "storage.md", "Hive Metastore", places, count)
     assert printed.split()[-1] == "6000"
 
 
@@ -50,11 +51,11 @@ def test_storage(pail, s3_server, hdfs_server):
         "s3://lake/": f"s3://{BUCKET}/manual/",
         "/etc/hadoop/conf": hdfs_server.conf_directory,
     }
-    assert "Pune" in run_page(pail, "storage.md", places)
+    assert "Pune" in run_page(pail, "storage.md", "Remote locations", places)
 
 
 def test_cluster(pail, s3_server):
-    prepare(pail, "cluster.md")
+    prepare(pail, "spark.md")
     pail.env |= s3_server.variables()
     root = f"s3://{BUCKET}/manual-cluster/"
     pail.sql(
@@ -62,6 +63,6 @@ def test_cluster(pail, s3_server):
         f"CREATE TABLE events USING delta AS {EVENTS}"
     )
     configure_spark(pail, {"sql.warehouse.dir": pail.warehouse, "pail.cluster.minStageSize": 0})
-    run_page(pail, "cluster.md", {"s3://lake/": root})
+    run_page(pail, "spark.md", "On a Spark cluster", {"s3://lake/": root})
     assert "INTO 2048 BUCKETS" in pail.sql("SHOW CREATE TABLE txns")
     assert pail.value("SELECT count(*) FROM txns") == 6000

@@ -1,4 +1,4 @@
-"""`pyspark.sql`, run by pail. docs/python.md lists what is here and what differs."""
+"""`pyspark.sql`, run by pail. docs/python.md lists what is here, docs/spark.md what differs."""
 
 from pail.sql import functions, types
 from pail.sql.catalog import Catalog

@@ -20,7 +20,7 @@ from questions import GROUPS
 HERE = Path(__file__).resolve().parent
 SAMPLE_PER_GROUP = 350
 
-# Where pail differs on purpose, as docs/types.md lists.
+# Where pail differs on purpose, as docs/spark.md lists.
 DIFFERENCES = [
     # Spark wraps around or saturates; pail raises.
     r"CAST\('106751992' AS INTERVAL DAY\)",
