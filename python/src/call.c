@@ -16,13 +16,6 @@ typedef struct Progress {
     uint64_t done_rows, total_rows;
 } Progress;
 
-/* A function that the statement wants the Python thread to call. */
-typedef struct Errand {
-    bool (*run)(void *state);
-    void *state;
-    bool is_done, has_succeeded;
-} Errand;
-
 struct Channel {
     SessionObject *session;
     pid_t process;
@@ -33,7 +26,6 @@ struct Channel {
     pthread_cond_t changed;
     Buffer notes; /* each ends with a NUL */
     Progress progress;
-    Errand *errand;
 };
 
 typedef struct Job {
@@ -109,22 +101,6 @@ static void take_progress(void *user, const char *phase, uint64_t done_rows, uin
     pthread_mutex_unlock(&channel->lock);
 }
 
-Status call_python(const Context *ctx, bool (*run)(void *state), void *state, Error *err)
-{
-    assert(ctx->listener.note == take_note);
-    Channel *channel = ctx->listener.user;
-    Errand errand = {run, state};
-    pthread_mutex_lock(&channel->lock);
-    while (channel->errand)
-        pthread_cond_wait(&channel->changed, &channel->lock);
-    channel->errand = &errand;
-    pthread_cond_broadcast(&channel->changed);
-    while (!errand.is_done)
-        pthread_cond_wait(&channel->changed, &channel->lock);
-    pthread_mutex_unlock(&channel->lock);
-    return errand.has_succeeded ? STATUS_OK : error_set(err, STATUS_CANCELLED, "cancelled");
-}
-
 static void *do_job(void *state)
 {
     Job *job = state;
@@ -173,24 +149,7 @@ static bool deliver_news(Channel *channel)
     return deliver_progress(channel->session, &progress) && deliver_notes(channel->session, &notes);
 }
 
-static bool run_errand(Channel *channel, bool is_stopping)
-{
-    pthread_mutex_lock(&channel->lock);
-    Errand *errand = channel->errand;
-    pthread_mutex_unlock(&channel->lock);
-    if (!errand)
-        return true;
-    bool has_succeeded = !is_stopping && errand->run(errand->state);
-    pthread_mutex_lock(&channel->lock);
-    errand->is_done = true;
-    errand->has_succeeded = has_succeeded;
-    channel->errand = NULL;
-    pthread_cond_broadcast(&channel->changed);
-    pthread_mutex_unlock(&channel->lock);
-    return has_succeeded || is_stopping;
-}
-
-/* Until the job is done, there is an errand, or a tick has passed. Returns whether it is done. */
+/* Until the job is done or a tick has passed. Returns whether it is done. */
 static bool wait_a_tick(Job *job)
 {
     Channel *channel = job->channel;
@@ -200,7 +159,7 @@ static bool wait_a_tick(Job *job)
     until = (struct timespec){until.tv_sec + nanos / 1000000000, nanos % 1000000000};
     PyThreadState *thread = PyEval_SaveThread();
     pthread_mutex_lock(&channel->lock);
-    if (!job->is_done && !channel->errand)
+    if (!job->is_done)
         pthread_cond_timedwait(&channel->changed, &channel->lock, &until);
     bool is_done = job->is_done;
     pthread_mutex_unlock(&channel->lock);
@@ -213,8 +172,7 @@ static void attend(Job *job, bool is_done)
 {
     Channel *channel = job->channel;
     bool is_stopping = job->raised[0] != NULL;
-    if (!run_errand(channel, is_stopping) ||
-        (!is_stopping && ((!is_done && PyErr_CheckSignals() < 0) || !deliver_news(channel))))
+    if (!is_stopping && ((!is_done && PyErr_CheckSignals() < 0) || !deliver_news(channel)))
         PyErr_Fetch(&job->raised[0], &job->raised[1], &job->raised[2]);
     if (!job->raised[0] && job->cancel_count == channel->session->cancel_count)
         return;

@@ -40,11 +40,6 @@ bool channel_run_session(Channel *channel, SessionFn work, void *state);
 /* The same with a channel of its own, for work that leaves no result. */
 bool session_run(SessionObject *session, SessionFn work, void *state);
 
-/* For work under one of those, or a thread that the work waits for: has the Python thread call
- * `run`, with the GIL. If that raises, this fails, and the exception comes out of the Python call.
- */
-FALLIBLE call_python(const Context *ctx, bool (*run)(void *state), void *state, Error *err);
-
 /* Waits for its turn. */
 bool session_close(SessionObject *session);
 /* Drops the views that wait for it, unless the session is in use. */

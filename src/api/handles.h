@@ -72,10 +72,7 @@ typedef struct Request {
     ParameterList bound;
 } Request;
 
-/* Starts a zeroed command, and parses the statement. Both are copied into its arena. */
-FALLIBLE request_prepare(PailSession *session, const Request *request, Command *command,
-                         const Statement **out, Error *err);
-/* The same for a statement that must be a query. */
+/* Starts a zeroed command, and parses the statement, which must be a query, into its arena. */
 FALLIBLE request_prepare_query(PailSession *session, const Request *request, Command *command,
                                const AstQuery **out, Error *err);
 FALLIBLE request_execute(PailSession *session, const Request *request, PailResult **out,

@@ -122,8 +122,9 @@ static FALLIBLE parse_one(Arena *arena, const char *sql, const Statement **out, 
     return STATUS_OK;
 }
 
-Status request_prepare(PailSession *session, const Request *request, Command *command,
-                       const Statement **out, Error *err)
+/* Starts a zeroed command, and parses the statement. Both are copied into its arena. */
+static Status request_prepare(PailSession *session, const Request *request, Command *command,
+                              const Statement **out, Error *err)
 {
     TRY(parse_one(&command->arena, request->statement.sql, out, err));
     Status status = session_begin(session, command, err);

@@ -28,7 +28,5 @@ void pattern_print_timestamp(Buffer *out, const CalendarPattern *pattern, int64_
 bool pattern_parse_date(const CalendarPattern *pattern, Str text, int32_t *days);
 bool pattern_parse_timestamp(const CalendarPattern *pattern, Str text, const TimeZone *zone,
                              int64_t *utc_micros);
-/* The wall-clock time, which must come with no zone. */
-bool pattern_parse_timestamp_ntz(const CalendarPattern *pattern, Str text, int64_t *local_micros);
-/* The same, but a zone in the text is ignored. */
+/* The wall-clock time. A zone in the text is ignored. */
 bool pattern_parse_wall_clock(const CalendarPattern *pattern, Str text, int64_t *local_micros);

@@ -282,14 +282,6 @@ bool pattern_parse_timestamp(const CalendarPattern *pattern, Str text, const Tim
     return local_time_to_utc(parsed.region ? parsed.region : zone, time, utc_micros);
 }
 
-bool pattern_parse_timestamp_ntz(const CalendarPattern *pattern, Str text, int64_t *local_micros)
-{
-    Parsed parsed;
-    LocalTime time;
-    return parse_local(pattern, text, &parsed, &time) && !parsed.region &&
-           !has_field(&parsed, FIELD_OFFSET) && local_time_at_offset(time, 0, local_micros);
-}
-
 bool pattern_parse_wall_clock(const CalendarPattern *pattern, Str text, int64_t *local_micros)
 {
     Parsed parsed;

@@ -36,7 +36,8 @@ static size_t tightest_limit(const char *root, char *group, const char *name)
     }
 }
 
-size_t memory_available(void)
+/* Physical memory, or the cgroup's limit if that is lower. */
+static size_t memory_available(void)
 {
     size_t available = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     FILE *groups = fopen("/proc/self/cgroup", "re");

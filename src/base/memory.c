@@ -145,7 +145,8 @@ void *memory_zalloc(size_t size_bytes)
     return block ? memset(block, 0, size_bytes) : NULL;
 }
 
-void *memory_resize(void *block, size_t size_bytes)
+/* Keeps the contents. `block` may be NULL, and is still valid if NULL is returned. */
+static void *memory_resize(void *block, size_t size_bytes)
 {
     if (!block)
         return memory_alloc(size_bytes);

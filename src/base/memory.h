@@ -10,8 +10,6 @@
 
 MUST_USE void *memory_alloc(size_t size_bytes);
 MUST_USE void *memory_zalloc(size_t size_bytes);
-/* Keeps the contents. `block` may be NULL, and is still valid if NULL is returned. */
-MUST_USE void *memory_resize(void *block, size_t size_bytes);
 void memory_free(void *block);
 /* Usable bytes, not counting the slack; 0 for NULL. */
 size_t memory_capacity(const void *block);
@@ -33,8 +31,6 @@ void memory_free_slot(void *slot);
 size_t memory_used(void);
 /* Gives cached free blocks back to the system. */
 void memory_trim(void);
-/* Physical memory, or the cgroup's limit if that is lower. */
-size_t memory_available(void);
 
 /* For fault tests: the `nth` allocation from now fails, once. 0 disarms. Returns how many
  * allocations the previous call was still waiting for, so 0 if its fault happened. */

@@ -39,12 +39,6 @@ Status options_get_int(const Options *options, const char *key, int64_t *out, Er
     return value ? option_parse_int(key, value, out, err) : STATUS_OK;
 }
 
-Status options_get_bytes(const Options *options, const char *key, int64_t *out, Error *err)
-{
-    const char *value = options_get(options, key);
-    return value ? option_parse_bytes(key, value, out, err) : STATUS_OK;
-}
-
 Status option_parse_bool(const char *key, const char *value, bool *out, Error *err)
 {
     if (strcasecmp(value, "true") != 0 && strcasecmp(value, "false") != 0)

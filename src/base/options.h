@@ -19,7 +19,6 @@ void options_set(Arena *arena, Options *options, const char *key, const char *va
 /* These leave `*out` alone when the key is absent. */
 FALLIBLE options_get_bool(const Options *options, const char *key, bool *out, Error *err);
 FALLIBLE options_get_int(const Options *options, const char *key, int64_t *out, Error *err);
-FALLIBLE options_get_bytes(const Options *options, const char *key, int64_t *out, Error *err);
 
 /* The same readings of one value; `key` is for the message. Sizes are "512MB", "1.5g" or "4096",
  * in powers of 1024. */

@@ -34,7 +34,8 @@ static const Type *widen_numbers(const Type *a, const Type *b)
     return precision <= DECIMAL_MAX_PRECISION ? type_decimal(precision, scale) : NULL;
 }
 
-const Type *type_widen(const Type *a, const Type *b)
+/* The narrowest type that both flat types widen to, or NULL. */
+static const Type *type_widen(const Type *a, const Type *b)
 {
     if (a->kind > b->kind)
         return type_widen(b, a);

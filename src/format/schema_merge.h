@@ -10,13 +10,12 @@
 
 #include "vector/vector.h"
 
-/* The narrowest type that both flat types widen to, or NULL. */
-const Type *type_widen(const Type *a, const Type *b);
+/* For flat types. */
 bool type_widens_to(const Type *from, const Type *to);
 
 /* Changes a value that is not NULL in place. False if it does not fit. */
 bool value_widen(const Type *from, const Type *to, Value *value);
-/* The rows of a flat vector in a type `to` that type_widen allows for it. */
+/* The rows of a flat vector in a type `to` that it widens to. */
 FALLIBLE vector_widen(const Vector *vector, const Type *to, Vector **out, Error *err);
 
 /* The field of `stored` that holds a field of `wanted`, or -1. Both are structs. Letter case counts

@@ -115,14 +115,6 @@ Logical *logical_extend(Query *query, Logical *input)
     return node;
 }
 
-Logical *logical_rename(Query *query, Logical *input)
-{
-    Logical *node = logical_extend(query, input);
-    for (size_t index = 0; index < node->output.count; index++)
-        node->output.items[index].id = ++query->last_column_id;
-    return node;
-}
-
 Logical *logical_distinct(Query *query, Logical *input, const ColumnList *columns)
 {
     Logical *node = logical_new(query, LOGICAL_AGGREGATE, input);

@@ -26,8 +26,6 @@ Logical *logical_join(Query *query, JoinKind kind, Logical *left, Logical *right
                       const Expr *condition);
 /* A PROJECT that passes on all of `input`, for more to be added. */
 Logical *logical_extend(Query *query, Logical *input);
-/* A PROJECT that passes on all of `input` under new ids. */
-Logical *logical_rename(Query *query, Logical *input);
 /* An AGGREGATE whose keys are `columns`. */
 Logical *logical_distinct(Query *query, Logical *input, const ColumnList *columns);
 /* A WINDOW whose last column numbers the rows of each partition from 1. */

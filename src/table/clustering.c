@@ -49,8 +49,8 @@ static Status place_bounds(const Type *type, const Bounds *bounds, size_t *place
     return STATUS_OK;
 }
 
-Status clustering_read_share(const Table *table, const FileSet *files, const ClusterColumn *column,
-                             double *out, Error *err)
+static Status measure_read_share(const Table *table, const FileSet *files,
+                                 const ClusterColumn *column, double *out, Error *err)
 {
     SCOPED(Arena) arena = {0};
     Bounds bounds = collect_bounds(&arena, table, files, &column->path);
@@ -91,7 +91,7 @@ Status clustering_measure(Arena *arena, Table *table, ClusteringQuality *out, Er
         out->size_bytes += files.files[index].info.size_bytes;
     for (size_t index = 0; index < count; index++) {
         columns[index].name = keys[index].name;
-        TRY(clustering_read_share(table, &files, &keys[index], &columns[index].read_share, err));
+        TRY(measure_read_share(table, &files, &keys[index], &columns[index].read_share, err));
     }
     return cubes_find(arena, table, &files, &out->cubes, err);
 }

@@ -19,7 +19,3 @@ typedef struct ClusteringQuality {
 
 /* For the table's clustering columns, of which it has at least one. */
 FALLIBLE clustering_measure(Arena *arena, Table *table, ClusteringQuality *out, Error *err);
-
-/* The read_share of any flat column; `path` is as in table_file_range. */
-FALLIBLE clustering_read_share(const Table *table, const FileSet *files,
-                               const ClusterColumn *column, double *out, Error *err);

@@ -108,7 +108,7 @@ Status found_files_set_roles(FoundFiles *files, size_t first, const FileFormat *
                           &unnamed, err);
 }
 
-bool description_reads(const TableDescription *description, FileRole role)
+static bool description_reads(const TableDescription *description, FileRole role)
 {
     /* In a table that pail made, the text files that belong have the format's extension. */
     bool reads_doubtful = format_is_parquet(description->format) || description->definition == 0;

@@ -78,7 +78,5 @@ FALLIBLE walk_one_partition(Folder *folder, const TableDescription *description,
 /* walk_partitions, where the description has tracked partitions. */
 FALLIBLE walk_tracked(Folder *top, const TableDescription *description, const Pruner *pruner,
                       Walk *out, Error *err);
-/* Whether such a table reads a file with this role. */
-bool description_reads(const TableDescription *description, FileRole role);
 
 void found_files_sort(FoundFile *files, size_t count);

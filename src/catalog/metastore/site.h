@@ -53,9 +53,6 @@ FALLIBLE site_begin_transition(const Site *site, const Stored *old, const Catalo
                                const ChangeRequest *request, Change **out, Error *err);
 /* STATUS_CONFLICT unless the table is still as `stored` has it. Waits for a transition to end. */
 FALLIBLE site_check_unchanged(const Site *site, const Stored *stored, Error *err);
-/* Whether files of one are read just as those of the other are. */
-FALLIBLE definitions_equal(const TableDescription *a, const TableDescription *b, bool *out,
-                           Error *err);
 
 /* The work that follows a commit goes on through a cancel. */
 Site site_start_finishing(const Site *site);

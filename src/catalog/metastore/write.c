@@ -29,8 +29,9 @@ static bool has_all(const Options *options, const Options *wanted)
     return true;
 }
 
-Status definitions_equal(const TableDescription *a, const TableDescription *b, bool *out,
-                         Error *err)
+/* Whether files of one are read just as those of the other are. */
+static Status definitions_equal(const TableDescription *a, const TableDescription *b, bool *out,
+                                Error *err)
 {
     SCOPED(Buffer) first = {0};
     SCOPED(Buffer) second = {0};

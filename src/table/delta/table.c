@@ -91,7 +91,8 @@ static Status list_partitions(Table *base, NameList *out, Error *err)
                                table->snapshot.log->ctx->zone, out, err);
 }
 
-void delta_show_row_ids(DeltaTable *table)
+/* Adds the two columns that carry row ids through a rewrite, if the table keeps them. */
+static void show_row_ids(DeltaTable *table)
 {
     const DeltaMetadata *metadata = table->snapshot.metadata;
     const char *names[] = {delta_property(metadata, PROPERTY_ROW_ID_COLUMN),
@@ -117,7 +118,7 @@ static Status make_subset(Arena *arena, const Table *base, const TableFile *cons
     subset->arena = arena;
     if (to_rewrite) {
         subset->base.description.column_order = (IndexList){0};
-        delta_show_row_ids(subset);
+        show_row_ids(subset);
     }
     TableFile *chosen = ARENA_ARRAY(arena, TableFile, count);
     for (size_t index = 0; index < count; index++) {
@@ -166,7 +167,7 @@ Status delta_parse_head(const Context *ctx, Arena *arena, Str text, DeltaTable *
     TRY(delta_table_new(arena, root, &snapshot, out, err));
     int64_t has_row_ids;
     if (spelled_integer(text, "rowIds", &has_row_ids) && has_row_ids)
-        delta_show_row_ids(*out);
+        show_row_ids(*out);
 
     DeltaFileList files = {0};
     for (size_t index = 0; index < snapshot.file_actions.count; index++) {

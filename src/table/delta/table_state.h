@@ -47,5 +47,3 @@ FALLIBLE delta_open_dataset(Arena *arena, const DeltaTable *table, const TableFi
 void delta_print_head(Buffer *out, const DeltaSnapshot *snapshot, bool has_row_ids);
 /* File actions may follow the head, and are then all the files of `*out`. */
 FALLIBLE delta_parse_head(const Context *ctx, Arena *arena, Str text, DeltaTable **out, Error *err);
-/* Adds the two columns that carry row ids through a rewrite, if the table keeps them. */
-void delta_show_row_ids(DeltaTable *table);
