@@ -113,7 +113,7 @@ static Status do_get(PailSession *session, void *state, Error *err)
     (void)err;
     Setting *setting = state;
     const char *value = pail_get(session, setting->key);
-    setting->value = value ? arena_text(setting->arena, str_of(value)) : NULL;
+    setting->value = arena_keep(setting->arena, value);
     return STATUS_OK;
 }
 

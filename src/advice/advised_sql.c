@@ -200,8 +200,8 @@ static FALLIBLE print_create(const Script *script, Error *err)
     bool is_copy = study->built.name != NULL;
     const char *rows = NULL;
     Options options = {0};
-    for (size_t index = 0; !is_copy && index < target->table->description.options.count; index++)
-        LIST_PUSH(arena, &options, target->table->description.options.items[index]);
+    if (!is_copy)
+        options_set_all(arena, &options, &target->table->description.options);
     if (study->choice.max_file_bytes && !script->is_delta) {
         rows = arena_printf(arena, "%" PRIu64, max_file_rows(study));
         options_set(arena, &options, "maxRecordsPerFile", rows);

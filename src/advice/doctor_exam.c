@@ -10,21 +10,12 @@
 #include "plan/file_rows.h"
 #include "sql/parse.h"
 
-const char *counted(Arena *arena, uint64_t count, const char *noun)
-{
-    return arena_printf(arena, "%s %s%s", COUNT_TEXT(count), noun, count == 1 ? "" : "s");
-}
-
 void exam_find(Exam *exam, Severity severity, const char *code, const char *fix, const char *format,
                ...)
 {
     va_list args;
     va_start(args, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
-    va_end(args);
-    char *message = arena_alloc(exam->arena, size);
-    va_start(args, format);
-    vsnprintf(message, size, format, args);
+    const char *message = arena_vprintf(exam->arena, format, args);
     va_end(args);
     if (strstr(fix, FIX_CONSENT))
         message = arena_printf(exam->arena,

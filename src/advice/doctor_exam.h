@@ -74,9 +74,6 @@ static inline const Layout *exam_layout(const Exam *exam)
 
 IndexList numbers_below(Arena *arena, size_t count);
 
-/* "1 file", "20,000 files" */
-const char *counted(Arena *arena, uint64_t count, const char *noun);
-
 /* doctor_fixes.c */
 
 #define FIX_CONSENT "SET pail.allowExternalRelayout=true;\n"

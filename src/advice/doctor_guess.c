@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #include "advice/doctor_sample.h"
+#include "base/sort.h"
 #include "vector/compare.h"
 #include "vector/hive_hash.h"
 #include "vector/spark_hash.h"
@@ -121,15 +122,9 @@ static size_t hash_sample(Search *search, const Sample *sample, size_t size)
     return rows->row_count;
 }
 
-static int compare_pairs(const void *a, const void *b)
-{
-    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
-
 static size_t keep_distinct(uint64_t *pairs, size_t total)
 {
-    qsort(pairs, total, sizeof *pairs, compare_pairs);
+    sort_u64(pairs, total);
     size_t count = 0;
     for (size_t i = 0; i < total; i++)
         if (!i || pairs[i] != pairs[count - 1])

@@ -8,6 +8,7 @@
 #include "advice/doctor_exam.h"
 #include "advice/rules.h"
 #include "base/size_text.h"
+#include "base/sort.h"
 #include "command/rows.h"
 
 /* Beyond what chance leaves empty. */
@@ -29,12 +30,6 @@ typedef struct Spread {
     size_t cell_count; /* the buckets of all partitions that have files */
     uint64_t largest_cell_bytes;
 } Spread;
-
-static int descending(const void *a, const void *b)
-{
-    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    return (x < y) - (x > y);
-}
 
 static void measure_cells(const Exam *exam, uint64_t *cell_bytes, Spread *spread)
 {
@@ -63,9 +58,9 @@ static Spread spread_over(const Exam *exam, uint32_t count)
         spread.empty_count += !rows[bucket];
         spread.largest = rows[bucket] > rows[spread.largest] ? bucket : spread.largest;
     }
-    qsort(rows, count, sizeof *rows, descending);
-    spread.largest_rows = rows[0];
-    spread.median_rows = rows[(count - spread.empty_count) / 2];
+    sort_u64(rows, count);
+    spread.largest_rows = rows[count - 1];
+    spread.median_rows = rows[count - 1 - (count - spread.empty_count) / 2];
     measure_cells(exam, ARENA_ARRAY(&scratch, uint64_t, count), &spread);
     return spread;
 }

@@ -4,18 +4,13 @@
 #include <stdlib.h>
 
 #include "base/size_text.h"
+#include "base/sort.h"
 
 #define MAX_BINS 8
 /* Sizes further apart than this get ranges that grow by a factor, not by a step. */
 #define WIDE_RATIO 10
 /* Narrower ranges would have the same label at both ends. */
 #define MIN_BIN_RATIO 0.1
-
-static int ascending(const void *a, const void *b)
-{
-    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
 
 static void add_bin(Arena *arena, Histogram *histogram, const char *label, size_t count)
 {
@@ -79,7 +74,7 @@ Histogram histogram_make(Arena *arena, const SizeChart *chart)
 {
     size_t count = chart->count, empty = 0;
     uint64_t *sorted = arena_copy(arena, chart->sizes_bytes, count * sizeof *sorted);
-    qsort(sorted, count, sizeof *sorted, ascending);
+    sort_u64(sorted, count);
     Histogram histogram = {.sorted_bytes = sorted, .summary = summarize(arena, chart, sorted)};
     while (empty < count && !sorted[empty])
         empty++;

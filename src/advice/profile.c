@@ -82,9 +82,7 @@ static FALLIBLE find_commonest(Command *command, const Profile *profile, size_t 
     else
         buffer_append_text(&text, "NULL");
     Str whole = buffer_str(&text);
-    size_t size = MIN(whole.size, MAX_VALUE_BYTES);
-    while (size && size < whole.size && (whole.data[size] & 0xC0) == 0x80)
-        size--;
+    size_t size = str_head(whole, MAX_VALUE_BYTES).size;
     const char *quote =
         vector_is_valid(values, row) && values->type->storage == STORAGE_BYTES ? "'" : "";
     profile->facts[column].commonest =

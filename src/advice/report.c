@@ -1,20 +1,13 @@
 /* Builds a report's blocks, and spells its figures. */
 #include "advice/report.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 static void add_paragraph(Report *report, Block block, const char *format, va_list arguments)
 {
-    va_list again;
-    va_copy(again, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
-    va_end(again);
-    char *text = arena_alloc(report->arena, size);
-    vsnprintf(text, size, format, arguments);
-    block.text = text;
+    block.text = arena_vprintf(report->arena, format, arguments);
     LIST_PUSH(report->arena, &report->blocks, block);
 }
 
@@ -74,24 +67,10 @@ void report_shares(Report *report, const char *title, const QueryShares *shares)
                   (Block){BLOCK_SHARES, .text = title, .shares = *shares});
 }
 
-FigureText count_text(uint64_t count)
-{
-    char digits[24];
-    FigureText figure = {0};
-    char *end = figure.text;
-    int size = snprintf(digits, sizeof digits, "%" PRIu64, count);
-    for (int at = 0; at < size; at++) {
-        if (at && (size - at) % 3 == 0)
-            *end++ = ',';
-        *end++ = digits[at];
-    }
-    return figure;
-}
-
 /* In integers, since printf's decimal point depends on the host program's locale. */
-FigureText share_text(double share)
+SizeText share_text(double share)
 {
-    FigureText figure = {"<0.1%"};
+    SizeText figure = {"<0.1%"};
     int tenths = (int)lround(share * 1000);
     if (tenths >= 100 || share <= 0)
         snprintf(figure.text, sizeof figure.text, "%d%%", (int)lround(share * 100));

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/size_text.h"
 
 typedef enum Tone { TONE_PLAIN, TONE_GOOD, TONE_WARNING, TONE_BAD } Tone;
 
@@ -82,13 +83,7 @@ FALLIBLE report_print_text(const Report *report, size_t columns, Buffer *out, Er
 /* One page that needs no script and no other file. */
 FALLIBLE report_print_html(const Report *report, Buffer *out, Error *err);
 
-typedef struct FigureText {
-    char text[32];
-} FigureText;
+SizeText share_text(double share);
 
-FigureText count_text(uint64_t count);
-FigureText share_text(double share);
-
-/* "8,500,000" and "2.1%", until the statement ends. */
-#define COUNT_TEXT(count) (count_text(count).text)
+/* "2.1%", until the statement ends. */
 #define SHARE_TEXT(share) (share_text(share).text)

@@ -5,11 +5,6 @@
 
 typedef Status (*AdviceFn)(Command *command, const AdviceRequest *request, Advice *out, Error *err);
 
-static const char *keep(Arena *arena, const char *text)
-{
-    return text ? arena_text(arena, str_of(text)) : NULL;
-}
-
 static FALLIBLE run_advice(PailSession *session, const PailAdvice *asked, AdviceFn run,
                            PailResult **out, Error *err)
 {
@@ -23,11 +18,11 @@ static FALLIBLE run_advice(PailSession *session, const PailAdvice *asked, Advice
     /* The report points into the request, and is printed later. */
     Arena *arena = &result->command.arena;
     AdviceRequest *request =
-        ARENA_NEW(arena, AdviceRequest, .workload = keep(arena, asked->workload),
-                  .workload_name = keep(arena, asked->workload_name),
-                  .scale_to = keep(arena, asked->scale_to));
+        ARENA_NEW(arena, AdviceRequest, .workload = arena_keep(arena, asked->workload),
+                  .workload_name = arena_keep(arena, asked->workload_name),
+                  .scale_to = arena_keep(arena, asked->scale_to));
     for (size_t index = 0; index < asked->tables.count; index++)
-        LIST_PUSH(arena, &request->targets, keep(arena, asked->tables.items[index]));
+        LIST_PUSH(arena, &request->targets, arena_keep(arena, asked->tables.items[index]));
     Advice *advice = ARENA_ARRAY(arena, Advice, 1);
     TRY(run(&result->command, request, advice, err));
     result->advice = advice;

@@ -98,7 +98,7 @@ static FALLIBLE value_of_arrow(const ExprMaker *maker, const PailParameter *give
 static FALLIBLE add_parameter(Command *command, const PailParameter *given, Error *err)
 {
     ExprMaker maker = {&command->arena, &command->ctx};
-    Parameter parameter = {given->name ? arena_text(maker.arena, str_of(given->name)) : NULL};
+    Parameter parameter = {arena_keep(maker.arena, given->name)};
     bool is_arrow = given->arrow_schema || given->arrow_array;
     if ((is_arrow ? value_of_arrow : value_of_text)(&maker, given, &parameter.value, err) !=
         STATUS_OK)

@@ -1,11 +1,11 @@
 #include "base/arena.h"
 
-#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/number_text.h"
 
 #define MIN_BLOCK_BYTES (2 * KIB)
 #define MAX_BLOCK_BYTES (256 * KIB)
@@ -98,15 +98,35 @@ char *arena_text(Arena *arena, Str text)
     return copy;
 }
 
+char *arena_lower(Arena *arena, Str text)
+{
+    char *copy = arena_text(arena, text);
+    for (size_t at = 0; at < text.size; at++)
+        copy[at] = ascii_to_lower(copy[at]);
+    return copy;
+}
+
+char *arena_keep(Arena *arena, const char *text)
+{
+    return text ? arena_text(arena, str_of(text)) : NULL;
+}
+
+char *arena_vprintf(Arena *arena, const char *format, va_list args)
+{
+    va_list again;
+    va_copy(again, args);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+    va_end(again);
+    char *text = take(arena, size);
+    vsnprintf(text, size, format, args);
+    return text;
+}
+
 char *arena_printf(Arena *arena, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
-    va_end(args);
-    char *text = take(arena, size);
-    va_start(args, format);
-    vsnprintf(text, size, format, args);
+    char *text = arena_vprintf(arena, format, args);
     va_end(args);
     return text;
 }

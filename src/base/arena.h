@@ -5,6 +5,8 @@
  * must be checked against that file, or a limit, before it gets here. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/str.h"
 
 typedef struct Arena {
@@ -23,6 +25,12 @@ __attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t size_byt
 __attribute__((returns_nonnull)) void *arena_copy(Arena *arena, const void *bytes, size_t size);
 /* A copy with a NUL after it. */
 __attribute__((returns_nonnull)) char *arena_text(Arena *arena, Str text);
+/* The same with its ASCII letters in lower case. */
+__attribute__((returns_nonnull)) char *arena_lower(Arena *arena, Str text);
+/* A copy of `text`, unless that is NULL. */
+char *arena_keep(Arena *arena, const char *text);
+__attribute__((returns_nonnull)) char *arena_vprintf(Arena *arena, const char *format, va_list args)
+    PRINTF_LIKE(2, 0);
 __attribute__((returns_nonnull)) char *arena_printf(Arena *arena, const char *format, ...)
     PRINTF_LIKE(2, 3);
 /* Ties a resource to the arena's lifetime. */

@@ -44,3 +44,5 @@ void context_progress(const Context *ctx, const char *phase, uint64_t done_rows,
 
 /* Nanoseconds on a clock that never steps. */
 int64_t clock_nanos(void);
+/* Since 1970, by the wall clock. */
+int64_t clock_wall_micros(void);

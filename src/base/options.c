@@ -27,6 +27,12 @@ void options_set(Arena *arena, Options *options, const char *key, const char *va
         LIST_PUSH(arena, options, (Option){key, value});
 }
 
+void options_set_all(Arena *arena, Options *options, const Options *more)
+{
+    for (size_t index = 0; index < more->count; index++)
+        options_set(arena, options, more->items[index].key, more->items[index].value);
+}
+
 Status options_get_bool(const Options *options, const char *key, bool *out, Error *err)
 {
     const char *value = options_get(options, key);

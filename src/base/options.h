@@ -15,6 +15,7 @@ typedef LIST(Option) Options;
 const char *options_get(const Options *options, const char *key);
 /* Replaces an earlier value. The strings are not copied. */
 void options_set(Arena *arena, Options *options, const char *key, const char *value);
+void options_set_all(Arena *arena, Options *options, const Options *more);
 
 /* These leave `*out` alone when the key is absent. */
 FALLIBLE options_get_bool(const Options *options, const char *key, bool *out, Error *err);

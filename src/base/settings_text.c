@@ -121,16 +121,11 @@ static const Setting *find_setting(const char *key)
     return NULL;
 }
 
-static bool key_starts_with(const char *key, const char *prefix)
-{
-    return str_starts_with(str_of(key), str_of(prefix));
-}
-
 static FALLIBLE check_foreign(const char *key, const char *value, Error *err)
 {
     const char *only = options_get(&fixed_options, key);
     /* This one only lets Spark skip a sort. */
-    if (!only && key_starts_with(key, "spark.sql.legacy.") &&
+    if (!only && str_starts_with(str_of(key), str_of("spark.sql.legacy.")) &&
         !name_equal(key, "spark.sql.legacy.bucketedTableScan.outputOrdering"))
         only = "false";
     if (only && !name_equal(only, value))
@@ -141,8 +136,9 @@ static FALLIBLE check_foreign(const char *key, const char *value, Error *err)
         return error_set(err, STATUS_UNSUPPORTED,
                          "%s cannot be set: the warehouse is chosen at the start (--warehouse)",
                          key);
-    if (only || key_starts_with(key, "spark.") || key_starts_with(key, "hive.") ||
-        key_starts_with(key, "mapred"))
+    if (only || str_starts_with(str_of(key), str_of("spark.")) ||
+        str_starts_with(str_of(key), str_of("hive.")) ||
+        str_starts_with(str_of(key), str_of("mapred")))
         return STATUS_OK;
     return error_set(err, STATUS_INVALID, "there is no setting `%s`; SET lists them", key);
 }

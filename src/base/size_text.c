@@ -1,5 +1,6 @@
 #include "base/size_text.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 SizeText size_text(uint64_t size_bytes)
@@ -15,4 +16,23 @@ SizeText size_text(uint64_t size_bytes)
     else
         snprintf(size.text, sizeof size.text, "%u B", tenths / 10);
     return size;
+}
+
+SizeText count_text(uint64_t count)
+{
+    char digits[24];
+    SizeText figure = {0};
+    char *end = figure.text;
+    int size = snprintf(digits, sizeof digits, "%" PRIu64, count);
+    for (int at = 0; at < size; at++) {
+        if (at && (size - at) % 3 == 0)
+            *end++ = ',';
+        *end++ = digits[at];
+    }
+    return figure;
+}
+
+const char *counted(Arena *arena, uint64_t count, const char *noun)
+{
+    return arena_printf(arena, "%s %s%s", COUNT_TEXT(count), noun, count == 1 ? "" : "s");
 }

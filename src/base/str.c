@@ -1,5 +1,6 @@
 #include "base/str.h"
 
+#include <strings.h>
 #include <unicase.h>
 #include <unistr.h>
 
@@ -22,4 +23,27 @@ bool name_equal(const char *a, const char *b)
         right += y_size;
     }
     return *left == *right;
+}
+
+bool name_is_among(const char *name, const char *const *names, size_t count)
+{
+    for (size_t index = 0; index < count; index++)
+        if (name_equal(name, names[index]))
+            return true;
+    return false;
+}
+
+bool key_starts_with(const char *key, const char *prefix)
+{
+    return strncasecmp(key, prefix, strlen(prefix)) == 0;
+}
+
+Str str_head(Str text, size_t size)
+{
+    if (text.size <= size)
+        return text;
+    /* A character has at most three bytes after its first. */
+    for (int back = 0; size && back < 3 && (text.data[size] & 0xc0) == 0x80; back++)
+        size--;
+    return (Str){text.data, size};
 }

@@ -44,6 +44,14 @@ static inline bool str_ends_with(Str text, Str suffix)
 
 /* Whether two UTF-8 names are the same but for letter case, as Spark matches columns. */
 bool name_equal(const char *a, const char *b);
+bool name_is_among(const char *name, const char *const *names, size_t count);
+/* `names` is an array. */
+#define NAME_IN(name, names) name_is_among(name, names, COUNT_OF(names))
+/* Ignores the case of ASCII letters, as keys of options and settings do. */
+bool key_starts_with(const char *key, const char *prefix);
+
+/* The longest start of UTF-8 text that has at most `size` bytes and splits no character. */
+Str str_head(Str text, size_t size);
 
 static inline uint32_t load_u32(const void *bytes)
 {

@@ -51,7 +51,6 @@ struct Catalog {
 
 /* ---- Names (names.c) ---- */
 
-const char *fold_text(Arena *arena, const char *text);
 TableName name_fold(Arena *arena, TableName name);
 /* Names become directories, so they are Spark's: letters, digits and underscores. */
 FALLIBLE name_check(const char *what, const char *name, Error *err);

@@ -1,22 +1,13 @@
 /* The rules for names, and the words for a name that is missing or taken. */
-#include "base/number_text.h"
 #include "catalog/backend.h"
 #include "io/path.h"
 
 #define MAX_NAME_BYTES 128
 
-const char *fold_text(Arena *arena, const char *text)
-{
-    char *folded = arena_text(arena, str_of(text));
-    for (char *at = folded; *at; at++)
-        *at = ascii_to_lower(*at);
-    return folded;
-}
-
 TableName name_fold(Arena *arena, TableName name)
 {
-    return (TableName){fold_text(arena, name.database ? name.database : "default"),
-                       fold_text(arena, name.name ? name.name : "")};
+    return (TableName){arena_lower(arena, str_of(name.database ? name.database : "default")),
+                       arena_lower(arena, str_of(name.name ? name.name : ""))};
 }
 
 Status name_check(const char *what, const char *name, Error *err)

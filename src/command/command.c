@@ -2,8 +2,6 @@
  * here. */
 #include "command/command.h"
 
-#include <time.h>
-
 #include "base/settings_text.h"
 #include "base/timezone.h"
 #include "command/names.h"
@@ -14,13 +12,11 @@
 
 Status command_init(Command *command, Session *session, Error *err)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
     atomic_store(&session->cancelled, false);
     command->session = session;
     command->started_nanos = clock_nanos();
     command->ctx = (Context){.settings = session->settings,
-                             .now_micros = (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000,
+                             .now_micros = clock_wall_micros(),
                              .cancelled = &session->cancelled,
                              .listener = session->listener,
                              .cluster = session->cluster};

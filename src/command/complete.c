@@ -7,6 +7,7 @@
 #include "command/names.h"
 #include "command/rows.h"
 #include "expr/registry.h"
+#include "io/path.h"
 #include "sql/lexer.h"
 #include "sql/parse.h"
 
@@ -155,11 +156,6 @@ NameList command_complete(Command *command, const char *text, size_t cursor, siz
     Completion completion = {command, word_before(text, cursor, "")};
     offer_all(&completion, text, cursor);
     *word_bytes = completion.word.size;
-
-    sort_names(&completion.words);
-    NameList distinct = {0};
-    for (size_t index = 0; index < completion.words.count; index++)
-        if (!index || strcmp(completion.words.items[index - 1], completion.words.items[index]) != 0)
-            LIST_PUSH(&command->arena, &distinct, completion.words.items[index]);
-    return distinct;
+    paths_sort_unique(&completion.words);
+    return completion.words;
 }

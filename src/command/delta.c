@@ -98,9 +98,8 @@ Status run_constraint(Command *command, Error *err)
     Found found;
     TRY(find_delta_table(command, "a constraint", &found, err));
     Table *table = found.relation.table;
-    char *key = arena_printf(arena, DELTA_CONSTRAINT_PREFIX "%s", statement->key);
-    for (char *at = key; *at; at++)
-        *at = ascii_to_lower(*at);
+    const char *key = arena_printf(arena, DELTA_CONSTRAINT_PREFIX "%s",
+                                   arena_lower(arena, str_of(statement->key)));
     const char *old = options_get(&table->description.properties, key),
                *new = statement->condition_text;
     if (old && new)
@@ -140,11 +139,9 @@ Status run_vacuum(Command *command, Error *err)
         vacuum.retain_millis = (int64_t)(fmin(hours, MAX_RETAINED_HOURS) * MILLIS_PER_HOUR);
     }
     TRY(delta_vacuum(found.relation.table, &vacuum, err));
-    SCOPED(Buffer) count = {0};
-    print_count(&count, vacuum.paths.count, "file");
     context_note(&command->ctx, "%s %s from %s: %s", vacuum.is_dry_run ? "would remove" : "removed",
-                 buffer_text(&count), target_label(command, &found.entry),
-                 SIZE_TEXT(vacuum.size_bytes));
+                 counted(&command->arena, vacuum.paths.count, "file"),
+                 target_label(command, &found.entry), SIZE_TEXT(vacuum.size_bytes));
     /* As in Spark: the files for a dry run, and otherwise the table. */
     Rows rows = ROWS_OF(command, "path");
     if (vacuum.is_dry_run)

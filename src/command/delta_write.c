@@ -83,15 +83,12 @@ void add_delta_rules(Arena *arena, const Write *write, InsertTarget *target)
 
 /* ---- New tables ---- */
 
-static bool is_for_one_write(const char *key)
+bool is_option_of_delta_write(const char *key)
 {
     static const char *const keys[] = {
         "replaceWhere", "overwriteSchema", "mergeSchema",           "txnAppId",
         "txnVersion",   "userMetadata",    "partitionOverwriteMode"};
-    for (size_t index = 0; index < COUNT_OF(keys); index++)
-        if (name_equal(key, keys[index]))
-            return true;
-    return false;
+    return NAME_IN(key, keys);
 }
 
 Status describe_new_delta(Command *command, const Save *save, const Type *columns,
@@ -105,7 +102,7 @@ Status describe_new_delta(Command *command, const Save *save, const Type *column
         LIST_PUSH(arena, &out->properties, save->target.properties.items[index]);
     for (size_t index = 0; index < save->options.count; index++) {
         Option option = save->options.items[index];
-        if (!is_for_one_write(option.key))
+        if (!is_option_of_delta_write(option.key))
             options_set(arena, delta_owns_key(option.key) ? &out->properties : &out->options,
                         option.key, option.value);
     }

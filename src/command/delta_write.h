@@ -5,6 +5,8 @@
 
 /* Buckets are for directory tables, and CLUSTER BY is for Delta tables. */
 FALLIBLE check_layout_suits_format(const LayoutNames *layout, const FileFormat *format, Error *err);
+/* Whether the option is about one write, and so is not kept with the table. */
+bool is_option_of_delta_write(const char *key);
 /* Completes what describe_new_table has made of `columns`. */
 FALLIBLE describe_new_delta(Command *command, const Save *save, const Type *columns,
                             TableDescription *out, Error *err);

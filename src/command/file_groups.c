@@ -29,16 +29,11 @@ typedef struct Placed {
     const TableFile *file;
 } Placed;
 
-static Str directory_of(const TableFile *file)
-{
-    return (Str){file->info.path, (size_t)(path_name(file->info.path) - file->info.path)};
-}
-
 /* Where the columns' types are only inferred, p=1 and p=01 may not mean the same. */
 int compare_partitions(const TableDescription *table, const TableFile *a, const TableFile *b)
 {
     if (table->inferred)
-        return str_compare(directory_of(a), directory_of(b));
+        return str_compare(path_directory(a->info.path), path_directory(b->info.path));
     const Field *fields = description_partitions(table);
     int order = 0;
     for (size_t level = 0; !order && level < table->layout.partition_count; level++)

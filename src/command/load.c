@@ -2,6 +2,7 @@
  * how the table is written go to it, and the rest to the source, which refuses any that it lacks.
  */
 #include "base/settings_text.h"
+#include "command/delta_write.h"
 #include "command/lossless.h"
 #include "command/names.h"
 #include "command/write.h"
@@ -13,16 +14,10 @@ static bool is_table_option(const char *key, const FileFormat *format)
 {
     static const char *const keys[] = {"compression", "maxRecordsPerFile",
                                        "partitionOverwriteMode"};
-    static const char *const delta_keys[] = {"replaceWhere", "overwriteSchema", "mergeSchema",
-                                             "userMetadata", "txnAppId",        "txnVersion"};
-    for (size_t index = 0; index < COUNT_OF(keys); index++)
-        if (name_equal(key, keys[index]))
-            return true;
-    for (size_t index = 0; format_is_delta(format) && index < COUNT_OF(delta_keys); index++)
-        if (name_equal(key, delta_keys[index]))
-            return true;
-    return str_starts_with(str_of(key), str_of("parquet.")) ||
-           (format_is_delta(format) && str_starts_with(str_of(key), str_of("delta.")));
+    if (NAME_IN(key, keys) || str_starts_with(str_of(key), str_of("parquet.")))
+        return true;
+    return format_is_delta(format) &&
+           (is_option_of_delta_write(key) || str_starts_with(str_of(key), str_of("delta.")));
 }
 
 static FALLIBLE place_option(Arena *arena, Option option, PathRequest *source, Save *save,

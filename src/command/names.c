@@ -165,14 +165,11 @@ bool names_a_path(Command *command, NameList parts)
         return false;
     if (strpbrk(parts.items[1], "/.*"))
         return true;
-    for (size_t index = 0; index < COUNT_OF(formats); index++) {
-        Database database;
-        Error missing;
-        if (name_equal(parts.items[0], formats[index]))
-            return catalog_get_database(&command->arena, command->session->catalog, parts.items[0],
-                                        &database, &missing) != STATUS_OK;
-    }
-    return false;
+    Database database;
+    Error missing;
+    return NAME_IN(parts.items[0], formats) &&
+           catalog_get_database(&command->arena, command->session->catalog, parts.items[0],
+                                &database, &missing) != STATUS_OK;
 }
 
 static FALLIBLE find_in_scope(Command *command, NameList parts, const char *scope, Found *out,

@@ -8,35 +8,25 @@
 #include "exec/execute.h"
 #include "sql/parse.h"
 
-static void print_files(Buffer *out, const FileTotals *files)
+static const char *files_text(Arena *arena, const FileTotals *files)
 {
-    print_count(out, files->count, "file");
-    buffer_printf(out, " (%s)", SIZE_TEXT(files->size_bytes));
+    return arena_printf(arena, "%s (%s)", counted(arena, files->count, "file"),
+                        SIZE_TEXT(files->size_bytes));
 }
 
 void note_optimized(Command *command, const Rewrite *rewrite, size_t considered,
                     const RewriteTotals *totals)
 {
-    SCOPED(Buffer) line = {0};
-    if (totals->removed.count) {
-        buffer_append_text(&line, "rewrote ");
-        print_files(&line, &totals->removed);
-        buffer_append_text(&line, " as ");
-        print_files(&line, &totals->added);
-    } else {
-        buffer_append_text(&line, "nothing to rewrite");
-    }
-    if (totals->spilled_bytes)
-        buffer_printf(&line, ", spilled %s", SIZE_TEXT(totals->spilled_bytes));
-    if (considered > totals->removed.count) {
-        buffer_append_text(&line, ", left ");
-        print_count(&line, considered - totals->removed.count, "file");
-        buffer_append_text(&line, " alone");
-    }
-    const char *text = buffer_text(&line);
-    if (!line.failed)
-        context_note(&command->ctx, "optimized %s: %s", target_label(command, &rewrite->target),
-                     text);
+    Arena *arena = &command->arena;
+    const char *done = "nothing to rewrite", *left = "";
+    if (totals->removed.count)
+        done = arena_printf(arena, "rewrote %s as %s", files_text(arena, &totals->removed),
+                            files_text(arena, &totals->added));
+    if (considered > totals->removed.count)
+        left = arena_printf(arena, ", left %s alone",
+                            counted(arena, considered - totals->removed.count, "file"));
+    context_note(&command->ctx, "optimized %s: %s%s%s", target_label(command, &rewrite->target),
+                 done, spilled_text(arena, totals->spilled_bytes), left);
 }
 
 static void print_number(Buffer *sql, const char *name, uint64_t number)

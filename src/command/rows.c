@@ -1,8 +1,6 @@
 /* Turns rows of text into a stream of one batch. */
 #include "command/rows.h"
 
-#include <stdlib.h>
-
 typedef struct OneBatch {
     Stream stream;
     Batch *batch;
@@ -85,15 +83,4 @@ const char *take_text(Arena *arena, Buffer *text)
     const char *copy = arena_text(arena, buffer_str(text));
     text->size = 0;
     return copy;
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-void sort_names(NameList *names)
-{
-    if (names->count)
-        qsort((void *)names->items, names->count, sizeof *names->items, compare_names);
 }

@@ -25,4 +25,3 @@ void return_batch(Command *command, const Type *schema, Batch *batch);
 
 /* Moves a buffer's text to the arena, and empties the buffer. Its failure stays to be checked. */
 const char *take_text(Arena *arena, Buffer *text);
-void sort_names(NameList *names);

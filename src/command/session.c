@@ -5,11 +5,6 @@
 #include "io/store.h"
 #include "table/host_data.h"
 
-static const char *copy_text(Arena *arena, const char *text)
-{
-    return text ? arena_text(arena, str_of(text)) : NULL;
-}
-
 static bool is_metastore_key(const char *key)
 {
     return name_equal(key, "spark.hadoop.hive.metastore.uris") ||
@@ -55,7 +50,7 @@ Status session_init(Session *session, const char *warehouse, Error *err)
     Store *store;
     if (store_resolve(NULL, &session->arena, warehouse, &store, &session->warehouse, err) !=
         STATUS_OK)
-        session->warehouse = copy_text(&session->arena, warehouse);
+        session->warehouse = arena_keep(&session->arena, warehouse);
     return session_reconnect(session, err);
 }
 
@@ -77,11 +72,11 @@ Status session_set(Session *session, const char *key, const char *value, Error *
     const char *before = options_get(&session->stated, key);
     if (before && strcmp(before, value) == 0)
         return is_metastore_key(key) ? switch_catalog(session, before, err) : STATUS_OK;
-    value = copy_text(&session->arena, value);
+    value = arena_keep(&session->arena, value);
     if (is_metastore_key(key))
         TRY(switch_catalog(session, value, err));
     TRY(settings_apply(&session->settings, key, value, err));
-    options_set(&session->arena, &session->stated, copy_text(&session->arena, key), value);
+    options_set(&session->arena, &session->stated, arena_keep(&session->arena, key), value);
     return STATUS_OK;
 }
 
@@ -132,15 +127,15 @@ static NameList copy_names(Arena *arena, NameList names)
 {
     NameList copy = {0};
     for (size_t index = 0; index < names.count; index++)
-        LIST_PUSH(arena, &copy, copy_text(arena, names.items[index]));
+        LIST_PUSH(arena, &copy, arena_keep(arena, names.items[index]));
     return copy;
 }
 
 void temp_view_copy(Arena *arena, const TempView *view, TempView *out)
 {
-    *out = (TempView){.name = copy_text(arena, view->name),
-                      .sql = copy_text(arena, view->sql),
-                      .database = copy_text(arena, view->database),
+    *out = (TempView){.name = arena_keep(arena, view->name),
+                      .sql = arena_keep(arena, view->sql),
+                      .database = arena_keep(arena, view->database),
                       .columns = copy_names(arena, view->columns),
                       .parameters = parameters_copy(arena, view->parameters),
                       .files = {copy_names(arena, view->files.paths), view->files.format},
@@ -151,8 +146,8 @@ void temp_view_copy(Arena *arena, const TempView *view, TempView *out)
         out->files.schema = type_copy(arena, view->files.schema);
     for (size_t index = 0; index < view->files.options.count; index++) {
         Option option = view->files.options.items[index];
-        options_set(arena, &out->files.options, copy_text(arena, option.key),
-                    copy_text(arena, option.value));
+        options_set(arena, &out->files.options, arena_keep(arena, option.key),
+                    arena_keep(arena, option.value));
     }
 }
 

@@ -7,6 +7,7 @@
 #include "command/rows.h"
 #include "command/statements.h"
 #include "expr/registry.h"
+#include "io/path.h"
 
 /* Spark's patterns: `*` is any text, `|` separates choices, and letter case is ignored. */
 static bool is_wanted(Command *command, const char *name)
@@ -62,7 +63,7 @@ Status run_show_tables(Command *command, Error *err)
     for (const TempView *view = command->session->views; view; view = view->next)
         if (!temp_view_is_hidden(view) && is_wanted(command, view->name))
             LIST_PUSH(&command->arena, &temporary, view->name);
-    sort_names(&temporary);
+    paths_sort_unique(&temporary);
     for (size_t index = 0; index < temporary.count; index++)
         ADD_ROW(&rows, "", temporary.items[index], "true");
     return return_rows(&rows, err);

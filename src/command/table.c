@@ -22,8 +22,7 @@ static FALLIBLE copy_definition(Command *command, Save *save, const Type **colum
         save->layout = layout_names(&command->arena, description->schema, &description->layout);
     if (!statement->provider && !save->format) {
         save->format = description->format;
-        for (size_t index = 0; index < description->options.count; index++)
-            LIST_PUSH(&command->arena, &save->options, description->options.items[index]);
+        options_set_all(&command->arena, &save->options, &description->options);
     }
     return STATUS_OK;
 }

@@ -18,31 +18,19 @@ const char *target_label(Command *command, const CatalogEntry *target)
     return target->name.name ? table_label(&command->arena, target->name) : target->location;
 }
 
-void print_count(Buffer *out, uint64_t count, const char *noun)
+const char *spilled_text(Arena *arena, uint64_t spilled_bytes)
 {
-    uint64_t scale = 1;
-    while (count / scale >= 1000)
-        scale *= 1000;
-    buffer_printf(out, "%" PRIu64, count / scale);
-    while ((scale /= 1000) > 0)
-        buffer_printf(out, ",%03" PRIu64, count / scale % 1000);
-    buffer_printf(out, " %s%s", noun, count == 1 ? "" : "s");
+    return spilled_bytes ? arena_printf(arena, ", spilled %s", SIZE_TEXT(spilled_bytes)) : "";
 }
 
 void note_summary(Command *command, const Write *write, const WriteSummary *summary)
 {
-    SCOPED(Buffer) line = {0};
-    print_count(&line, summary->row_count, "row");
-    buffer_printf(&line, " to %s: ", target_label(command, &write->target));
-    print_count(&line, summary->file_count, "file");
-    buffer_printf(&line, ", %s", SIZE_TEXT(summary->size_bytes));
-    if (summary->spilled_bytes)
-        buffer_printf(&line, ", spilled %s", SIZE_TEXT(summary->spilled_bytes));
+    Arena *arena = &command->arena;
     int64_t millis = (clock_nanos() - command->started_nanos) / 1000000;
-    buffer_printf(&line, ", %" PRId64 ".%03" PRId64 " s", millis / 1000, millis % 1000);
-    const char *text = buffer_text(&line);
-    if (!line.failed)
-        context_note(&command->ctx, "wrote %s", text);
+    context_note(&command->ctx, "wrote %s to %s: %s, %s%s, %" PRId64 ".%03" PRId64 " s",
+                 counted(arena, summary->row_count, "row"), target_label(command, &write->target),
+                 counted(arena, summary->file_count, "file"), SIZE_TEXT(summary->size_bytes),
+                 spilled_text(arena, summary->spilled_bytes), millis / 1000, millis % 1000);
 }
 
 static FALLIBLE explain_write(Command *command, Query *query, const Write *write, Error *err)
@@ -66,12 +54,6 @@ static FALLIBLE obey_overwrite_option(Command *command, const Options *options, 
                 : STATUS_OK;
 }
 
-static void add_options(Arena *arena, Options *options, const Options *more)
-{
-    for (size_t index = 0; index < more->count; index++)
-        options_set(arena, options, more->items[index].key, more->items[index].value);
-}
-
 Status write_begin(Command *command, const Write *write, Change **out, Error *err)
 {
     ChangeRequest request = write->change;
@@ -90,8 +72,8 @@ Status write_rows(Command *command, Query *query, const Write *write, Error *err
 
     Arena *arena = &command->arena;
     Options options = {0};
-    add_options(arena, &options, &write->change.description->options);
-    add_options(arena, &options, &write->options);
+    options_set_all(arena, &options, &write->change.description->options);
+    options_set_all(arena, &options, &write->options);
     TRY(obey_overwrite_option(command, &options, err));
 
     OWNED(Change) change = NULL;
@@ -213,8 +195,8 @@ static FALLIBLE keep_definition(Command *command, Save *save, Error *err)
         return STATUS_OK;
     Options stated = save->target.properties;
     save->target.properties = (Options){0};
-    add_options(&command->arena, &save->target.properties, &old->description.properties);
-    add_options(&command->arena, &save->target.properties, &stated);
+    options_set_all(&command->arena, &save->target.properties, &old->description.properties);
+    options_set_all(&command->arena, &save->target.properties, &stated);
     if (!save->target.comment)
         save->target.comment = old->description.comment;
     if (layout_names_empty(&save->layout))

@@ -23,9 +23,9 @@ FALLIBLE write_by_name(Command *command, Query *query, const Write *write, Error
 /* Begins the write's change, in the catalog or by path. */
 FALLIBLE write_begin(Command *command, const Write *write, Change **out, Error *err);
 
-/* For messages: "db.table" or the path; "1 row" or "20,000 rows"; "wrote 5 rows to ...". */
+/* For messages: "db.table" or the path; ", spilled 2.0 GB" or nothing; "wrote 5 rows to ...". */
 const char *target_label(Command *command, const CatalogEntry *target);
-void print_count(Buffer *out, uint64_t count, const char *noun);
+const char *spilled_text(Arena *arena, uint64_t spilled_bytes);
 void note_summary(Command *command, const Write *write, const WriteSummary *summary);
 
 /* A write to a table that may not exist yet, as DataFrameWriter's. */

@@ -31,6 +31,11 @@ const char *path_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+Str path_directory(const char *path)
+{
+    return (Str){path, (size_t)(path_name(path) - path)};
+}
+
 bool path_is_within(const char *path, const char *directory)
 {
     size_t size = strcmp(directory, "/") == 0 ? 0 : strlen(directory);

@@ -9,6 +9,8 @@ const char *path_join(Arena *arena, const char *directory, const char *name);
 const char *path_parent(Arena *arena, const char *path);
 /* What follows the last slash. */
 const char *path_name(const char *path);
+/* What comes before that, with the slash: "a=1/". */
+Str path_directory(const char *path);
 /* Whether `path` is `directory` or lies below it. Both are resolved. */
 bool path_is_within(const char *path, const char *directory);
 /* Where Hadoop keeps the checksums of a file. Stale ones make Spark's read of it fail. */

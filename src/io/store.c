@@ -38,7 +38,7 @@ bool location_is_remote(const char *location)
      */
     static const char *const starts[] = {"hdfs:/", "s3:/", "s3a:/"};
     for (size_t index = 0; index < COUNT_OF(starts); index++)
-        if (strncasecmp(location, starts[index], strlen(starts[index])) == 0)
+        if (key_starts_with(location, starts[index]))
             return true;
     return strncmp(location + strcspn(location, ":/"), "://", 3) == 0;
 }

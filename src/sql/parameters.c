@@ -18,7 +18,7 @@ ParameterList parameters_copy(Arena *arena, ParameterList parameters)
     ParameterList copy = {0};
     for (size_t index = 0; index < parameters.count; index++) {
         Parameter given = parameters.items[index];
-        const char *name = given.name ? arena_text(arena, str_of(given.name)) : NULL;
+        const char *name = arena_keep(arena, given.name);
         LIST_PUSH(arena, &copy, (Parameter){name, copy_expr(arena, given.value)});
     }
     return copy;

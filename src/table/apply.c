@@ -151,7 +151,7 @@ static void add_directories(Arena *arena, TableRoot root, const MovedFiles *file
     Str previous = {0};
     for (size_t index = 0; index < files->count; index++) {
         const char *path = files->items[index].path;
-        Str directory = {path, (size_t)(path_name(path) - path)};
+        Str directory = path_directory(path);
         if (str_equal(directory, previous))
             continue;
         previous = directory;

@@ -82,7 +82,7 @@ static const TableDescription *old_description(const DirectoryChange *change)
 static bool is_in_place(DirectoryChange *change, const TableDescription *old, bool is_partitioned,
                         const FoundFile *file)
 {
-    Str directory = directory_of(relative_path(change, file));
+    Str directory = path_directory(relative_path(change, file));
     if (!old)
         return is_partitioned == (directory.size > 0);
     size_t count = old->layout.partition_count;
@@ -321,7 +321,8 @@ static void list_written_directories(DirectoryChange *change)
     const MovedFiles *added = routes_added_files(change);
     for (size_t index = 0; index < added->count; index++) {
         const char *path = added->items[index].path;
-        if (index > 0 && str_equal(directory_of(path), directory_of(added->items[index - 1].path)))
+        if (index > 0 &&
+            str_equal(path_directory(path), path_directory(added->items[index - 1].path)))
             continue;
         for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/'))
             LIST_PUSH(&change->arena, &change->replaced,
@@ -442,7 +443,7 @@ static Status touches_scope(DirectoryChange *change, const MovedFiles *files, bo
     Value *values = ARENA_ARRAY(&change->arena, Value, count);
     for (size_t index = 0; !*out && index < files->count; index++) {
         *out = true;
-        if (partition_parse_path(&change->arena, directory_of(files->items[index].path),
+        if (partition_parse_path(&change->arena, path_directory(files->items[index].path),
                                  description_partitions(description), count,
                                  change->staging.base.zone, values))
             TRY(is_in_scope(change, values, count, out, err));

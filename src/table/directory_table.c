@@ -1,5 +1,4 @@
 /* A table whose files are what its directory holds. */
-#include <strings.h>
 
 #include "io/path.h"
 #include "layout/partition.h"
@@ -11,21 +10,12 @@ static const char *const listing_options[] = {"basePath", "recursiveFileLookup",
 static const char *const table_options[] = {"path", "format", "maxRecordsPerFile",
                                             "partitionOverwriteMode", "mergeSchema"};
 
-static bool is_among(const char *key, const char *const *keys, size_t count)
-{
-    for (size_t index = 0; index < count; index++)
-        if (strcasecmp(key, keys[index]) == 0)
-            return true;
-    return false;
-}
-
 Options table_format_options(Arena *arena, const Options *options)
 {
     Options kept = {0};
     for (size_t index = 0; index < options->count; index++) {
         const char *key = options->items[index].key;
-        if (!is_among(key, listing_options, COUNT_OF(listing_options)) &&
-            !is_among(key, table_options, COUNT_OF(table_options)))
+        if (!NAME_IN(key, listing_options) && !NAME_IN(key, table_options))
             LIST_PUSH(arena, &kept, options->items[index]);
     }
     return kept;

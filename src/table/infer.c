@@ -125,11 +125,6 @@ static Status split_directories(Arena *arena, const char *base, const char *path
     return STATUS_OK;
 }
 
-static bool same_directory(const char *a, const char *b)
-{
-    return str_equal((Str){a, (size_t)(path_name(a) - a)}, (Str){b, (size_t)(path_name(b) - b)});
-}
-
 static bool same_columns(const PartitionNames *a, const PartitionNames *b)
 {
     bool same = a->count == b->count;
@@ -145,7 +140,8 @@ static Status find_places(Arena *arena, const char *base, FoundFiles *files, Pla
     Place place = {0};
     for (size_t index = 0; index < files->count; index++) {
         FoundFile *file = &files->items[index];
-        if (!place.example || !same_directory(place.example, file->info.path)) {
+        if (!place.example ||
+            !str_equal(path_directory(place.example), path_directory(file->info.path))) {
             place = (Place){file->info.path};
             TRY(split_directories(arena, base, place.example, &place.names, err));
             if (place.names.count > 0) {

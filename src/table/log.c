@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/sort.h"
 #include "io/path.h"
 #include "io/unique.h"
 #include "vector/json_tree.h"
@@ -45,12 +46,6 @@ const char *log_retired_path(Arena *arena, TableRoot root, uint64_t change, uint
     return arena_printf(arena, CHANGE_PATH "/old-%" PRIu64, root.path, change, number);
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
-}
-
 static NumberList numbers_of(Arena *arena, StoreEntries entries, int base, size_t digit_count)
 {
     NumberList numbers = {0};
@@ -63,8 +58,7 @@ static NumberList numbers_of(Arena *arena, StoreEntries entries, int base, size_
         if (number > 0 && number < 2 * FIRST_CHANGE_ID)
             LIST_PUSH(arena, &numbers, number);
     }
-    if (numbers.count > 1)
-        qsort(numbers.items, numbers.count, sizeof *numbers.items, compare_numbers);
+    sort_u64(numbers.items, numbers.count);
     return numbers;
 }
 

@@ -1,6 +1,5 @@
 /* Opens tables by path. One directory that describes itself, or a partition of one, is that table;
  * anything else is worked out from the files. */
-#include <strings.h>
 
 #include "io/path.h"
 #include "layout/partition.h"
@@ -33,11 +32,8 @@ static bool describe_folder(Arena *arena, const Folder *folder, TableDescription
 static Options overlay(Arena *arena, const Options *under, const Options *over)
 {
     Options merged = {0};
-    const Options *layers[] = {under, over};
-    for (size_t layer = 0; layer < COUNT_OF(layers); layer++)
-        for (size_t index = 0; index < layers[layer]->count; index++)
-            options_set(arena, &merged, layers[layer]->items[index].key,
-                        layers[layer]->items[index].value);
+    options_set_all(arena, &merged, under);
+    options_set_all(arena, &merged, over);
     return merged;
 }
 
@@ -98,8 +94,7 @@ Status options_refuse_storage(const Options *options, Error *err)
     static const char *const prefixes[] = {"fs.", "dfs.", "spark.hadoop."};
     for (size_t index = 0; index < options->count; index++)
         for (size_t prefix = 0; prefix < COUNT_OF(prefixes); prefix++)
-            if (strncasecmp(options->items[index].key, prefixes[prefix],
-                            strlen(prefixes[prefix])) == 0)
+            if (key_starts_with(options->items[index].key, prefixes[prefix]))
                 return error_set(
                     err, STATUS_INVALID,
                     "%s: storage settings and credentials are not options or properties "

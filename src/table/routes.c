@@ -150,7 +150,7 @@ const MovedFiles *routes_added_files(DirectoryChange *change)
         return routes ? &routes->added : own;
     for (size_t index = 0; index < own->count; index++)
         add_as_usual(routes, own->items[index],
-                     find_inside(routes, directory_of(own->items[index].path)));
+                     find_inside(routes, path_directory(own->items[index].path)));
     for (size_t place = 0; place < routes->outside.count; place++) {
         const Detour *detour = routes->outside.items[place];
         const MovedFiles *files = &((DirectoryChange *)detour->change)->staging.finished;
@@ -167,8 +167,9 @@ static Status check_all_routed(Routes *routes, Error *err)
 {
     const MovedFiles *added = &routes->change->commit.added;
     for (size_t index = 0; index < added->count; index++) {
-        Str directory = directory_of(added->items[index].path);
-        bool is_repeat = index && str_equal(directory, directory_of(added->items[index - 1].path));
+        Str directory = path_directory(added->items[index].path);
+        bool is_repeat =
+            index && str_equal(directory, path_directory(added->items[index - 1].path));
         Detour *detour = NULL;
         if (!is_repeat && !find_inside(routes, directory))
             TRY(find_detour(routes, arena_text(&routes->arena, directory), &detour, err));
@@ -186,8 +187,8 @@ static void list_written(Routes *routes)
     const MovedFiles *added = routes_added_files(routes->change);
     TouchedPartitions *written = &routes->tracked->written;
     for (size_t index = 0; index < added->count; index++) {
-        Str directory = directory_of(added->items[index].path);
-        if (!index || !str_equal(directory, directory_of(added->items[index - 1].path)))
+        Str directory = path_directory(added->items[index].path);
+        if (!index || !str_equal(directory, path_directory(added->items[index - 1].path)))
             LIST_PUSH(&routes->arena, written,
                       (TouchedPartition){arena_text(&routes->arena, directory)});
         written->items[written->count - 1].file_count++;

@@ -5,12 +5,6 @@
 #include "io/path.h"
 #include "table/change_state.h"
 
-/* With its last slash: "a=1/". */
-static inline Str directory_of(const char *path)
-{
-    return (Str){path, (size_t)(path_name(path) - path)};
-}
-
 struct Routes;
 DirectoryChange *routes_change(const struct Routes *routes);
 

@@ -13,15 +13,6 @@
 /* Links can make a directory contain itself. */
 #define MAX_DIRECTORY_DEPTH 32
 
-static bool has_extension(const char *name, const char *const *extensions, size_t count)
-{
-    const char *dot = strrchr(name, '.');
-    for (size_t index = 0; dot && index < count; index++)
-        if (strcasecmp(dot + 1, extensions[index]) == 0)
-            return true;
-    return false;
-}
-
 static bool is_document(const char *name)
 {
     static const char *const extensions[] = {"md",  "rst",  "pdf", "html", "docx",   "png",
@@ -32,7 +23,8 @@ static bool is_document(const char *name)
     for (size_t index = 0; index < COUNT_OF(stems); index++)
         if (strlen(stems[index]) == stem_size && strncasecmp(name, stems[index], stem_size) == 0)
             return true;
-    return has_extension(name, extensions, COUNT_OF(extensions));
+    const char *dot = strrchr(name, '.');
+    return dot && NAME_IN(dot + 1, extensions);
 }
 
 bool format_is_parquet(const FileFormat *format)

@@ -24,7 +24,7 @@ typedef struct TrackedWalk {
 static void list_directories(Arena *arena, const MovedFiles *files, NameList *out)
 {
     for (size_t index = 0; index < files->count; index++) {
-        Str directory = directory_of(files->items[index].path);
+        Str directory = path_directory(files->items[index].path);
         if (out->count == 0 || !str_equal(directory, str_of(out->items[out->count - 1])))
             LIST_PUSH(arena, out, arena_text(arena, directory));
     }

@@ -56,7 +56,7 @@ static Status run(SqliteFile *file, Arena *arena, const SqliteCall *call, Sqlite
         const char **row = ARENA_ARRAY(arena, const char *, (size_t)count);
         for (int column = 0; column < count; column++) {
             const char *text = (const char *)sqlite3_column_text(statement, column);
-            row[column] = text ? arena_text(arena, str_of(text)) : NULL;
+            row[column] = arena_keep(arena, text);
         }
         LIST_PUSH(arena, out, row);
     }

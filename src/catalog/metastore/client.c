@@ -7,13 +7,13 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/number_text.h"
+#include "io/remote/hadoop_conf.h"
 
 #define SCHEME "thrift://"
 #define DEFAULT_PORT "9083"
@@ -38,7 +38,7 @@ static bool is_port(const char *text)
 static bool parse_endpoint(Arena *arena, Str text, Endpoint *out)
 {
     out->uri = arena_text(arena, text);
-    if (strncasecmp(out->uri, SCHEME, strlen(SCHEME)) != 0)
+    if (!key_starts_with(out->uri, SCHEME))
         return false;
     text_take(&text, strlen(SCHEME));
     text.size -= str_ends_with(text, str_of("/"));
@@ -55,23 +55,13 @@ static bool parse_endpoint(Arena *arena, Str text, Endpoint *out)
     return (*rest == ':' || !*rest) && is_port(out->port);
 }
 
-static const char *user_name(Arena *arena)
-{
-    const char *stated = getenv("HADOOP_USER_NAME");
-    if (stated && *stated)
-        return arena_text(arena, str_of(stated));
-    struct passwd entry, *found = NULL;
-    char room[4096];
-    getpwuid_r(geteuid(), &entry, room, sizeof room, &found);
-    return found ? arena_text(arena, str_of(found->pw_name)) : "pail";
-}
-
 Status client_init(Metastore *metastore, const char *uris, atomic_bool *cancelled, Error *err)
 {
     Arena *arena = &metastore->arena;
     metastore->socket = -1;
     metastore->cancelled = cancelled;
-    metastore->user = user_name(arena);
+    const char *user = hadoop_user_name(arena);
+    metastore->user = user ? user : "pail";
     pthread_mutex_init(&metastore->lock, NULL);
     for (const char *next = uris;; next++) {
         Str text = {next, strcspn(next, ",")};

@@ -15,16 +15,6 @@
 
 #define WORD_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-Str text_head(Str text, size_t size)
-{
-    if (text.size <= size)
-        return text;
-    /* A character has at most three bytes after its first. */
-    for (int back = 0; back < 3 && (text.data[size] & 0xc0) == 0x80; back++)
-        size--;
-    return (Str){text.data, size};
-}
-
 static bool is_word(const char *name)
 {
     size_t size = strspn(name, WORD_BYTES);
@@ -58,13 +48,13 @@ static const char *comment_of(Arena *arena, const Field *field)
     if (!field->metadata || json_tree_parse(str_of(field->metadata), &json, &unused) != STATUS_OK)
         return NULL;
     const char *comment = json_tree_text(arena, json_tree_member(json, "comment"));
-    return comment ? arena_text(arena, text_head(str_of(comment), MAX_COMMENT_BYTES)) : NULL;
+    return comment ? arena_text(arena, str_head(str_of(comment), MAX_COMMENT_BYTES)) : NULL;
 }
 
 static Object *column_new(Arena *arena, const Field *field, const char *type)
 {
-    return STRUCT_NEW(arena, text_new(arena, fold_text(arena, field->name)), text_new(arena, type),
-                      text_new(arena, comment_of(arena, field)));
+    return STRUCT_NEW(arena, text_new(arena, arena_lower(arena, str_of(field->name))),
+                      text_new(arena, type), text_new(arena, comment_of(arena, field)));
 }
 
 Object *columns_to_hive(Arena *arena, const Field *fields, size_t count)
@@ -173,7 +163,7 @@ static const Type *take_flat(Arena *arena, const char *kind, const char **text)
 
 static const Type *take_type(Arena *arena, const char **text, int depth)
 {
-    const char *kind = fold_text(arena, take_word(arena, text));
+    const char *kind = arena_lower(arena, str_of(take_word(arena, text)));
     if (!take_mark(text, '<'))
         return take_flat(arena, kind, text);
     /* A map takes two levels. */

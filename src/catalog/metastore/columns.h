@@ -16,6 +16,3 @@ Object *columns_placeholder(Arena *arena);
 FALLIBLE columns_from_hive(Arena *arena, const Object *columns, FieldList *out, Error *err);
 /* By name and type. */
 bool columns_equal(const Object *a, const Object *b);
-
-/* The longest start of `text` that has at most `size` bytes and splits no character. */
-Str text_head(Str text, size_t size);

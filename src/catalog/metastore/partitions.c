@@ -64,7 +64,7 @@ static Status locate(void *state, Arena *arena, NameList names, const char **out
                                 &partitions, err));
         for (size_t index = 0; index < batch.count; index++) {
             const char *location = location_of(partitions[index]);
-            out[first + index] = location ? arena_text(arena, str_of(location)) : NULL;
+            out[first + index] = arena_keep(arena, location);
         }
     }
     return check_not_moved(locator, (NameList){out, names.count}, err);

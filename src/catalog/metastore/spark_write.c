@@ -65,7 +65,7 @@ static Status set_schema(Arena *arena, Object *parameters, const Type *schema, E
     TRY(buffer_check(&json, err));
     NameList parts = {0};
     for (size_t start = 0; start < json.size;) {
-        Str part = text_head((Str){json.data + start, json.size - start}, MAX_PARAMETER_BYTES);
+        Str part = str_head((Str){json.data + start, json.size - start}, MAX_PARAMETER_BYTES);
         LIST_PUSH(arena, &parts, arena_text(arena, part));
         start += part.size;
     }

@@ -142,7 +142,7 @@ Status credentials_get(const CredentialSource *source, atomic_bool *cancelled, A
         const Credentials *fresh = &kept.credentials;
         *out = (Credentials){arena_text(arena, str_of(fresh->key_id)),
                              arena_text(arena, str_of(fresh->secret)),
-                             fresh->token ? arena_text(arena, str_of(fresh->token)) : NULL};
+                             arena_keep(arena, fresh->token)};
     }
     pthread_mutex_unlock(&kept.lock);
     if (status == STATUS_OK || status == STATUS_CANCELLED || status == STATUS_NO_MEMORY)

@@ -1,8 +1,10 @@
 #include "io/remote/hadoop_conf.h"
 
+#include <pwd.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "io/path.h"
 #include "io/remote/xml.h"
@@ -29,6 +31,17 @@ static const char *unless_blank(Arena *arena, const char *text)
 const char *environment_get(Arena *arena, const char *name)
 {
     return unless_blank(arena, getenv(name));
+}
+
+const char *hadoop_user_name(Arena *arena)
+{
+    const char *stated = environment_get(arena, "HADOOP_USER_NAME");
+    if (stated)
+        return stated;
+    struct passwd entry, *found = NULL;
+    char room[16 * KIB];
+    getpwuid_r(geteuid(), &entry, room, sizeof room, &found);
+    return found ? arena_keep(arena, found->pw_name) : NULL;
 }
 
 Status read_settings_file(const char *path, Buffer *out, Error *err)

@@ -21,5 +21,7 @@ NameList hadoop_split(Arena *arena, const char *text);
 char *trim_blanks(Arena *arena, Str text);
 /* NULL if it is unset or blank. */
 const char *environment_get(Arena *arena, const char *name);
+/* $HADOOP_USER_NAME, else the name of the process's user; NULL if it has none. */
+const char *hadoop_user_name(Arena *arena);
 /* Appends a file of settings, or nothing if there is none. */
 FALLIBLE read_settings_file(const char *path, Buffer *out, Error *err);

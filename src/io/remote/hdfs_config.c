@@ -6,9 +6,7 @@
  */
 #include "io/remote/hdfs_config.h"
 
-#include <pwd.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define RPC_PORT "8020"
 #define HTTP_PORT "9870"
@@ -131,16 +129,10 @@ static Status find_name_nodes(Search *search, Url url, Error *err)
 
 static Status find_user(Arena *arena, const char **out, Error *err)
 {
-    *out = environment_get(arena, "HADOOP_USER_NAME");
-    if (*out)
-        return STATUS_OK;
-    struct passwd entry, *found = NULL;
-    char text[16 * KIB];
-    getpwuid_r(geteuid(), &entry, text, sizeof text, &found);
-    if (!found)
+    *out = hadoop_user_name(arena);
+    if (!*out)
         return error_set(err, STATUS_INVALID,
                          "this process's user has no name; set HADOOP_USER_NAME");
-    *out = arena_text(arena, str_of(found->pw_name));
     return STATUS_OK;
 }
 

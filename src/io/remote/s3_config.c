@@ -23,7 +23,7 @@ static const char *from_hadoop(const Sources *sources, const char *key)
     const char *value = hadoop_get(sources->conf, "fs.s3a.bucket.%s.%s", sources->bucket, key);
     if (!value)
         value = hadoop_get(sources->conf, "fs.s3a.%s", key);
-    return value ? arena_text(sources->arena, str_of(value)) : NULL;
+    return arena_keep(sources->arena, value);
 }
 
 static const char *from_variable(const Sources *sources, const char *name)
@@ -34,7 +34,7 @@ static const char *from_variable(const Sources *sources, const char *name)
 static const char *from_profile(const Sources *sources, const char *key)
 {
     const char *value = options_get(&sources->profile.values, key);
-    return value ? arena_text(sources->arena, str_of(value)) : NULL;
+    return arena_keep(sources->arena, value);
 }
 
 static const char *first_of(const char *const *values, size_t count)

@@ -9,10 +9,7 @@ Url url_split(Arena *arena, const char *text)
 {
     size_t scheme_size = strcspn(text, ":/");
     bool has_scheme = strncmp(text + scheme_size, ":/", 2) == 0;
-    char *scheme = arena_text(arena, (Str){text, has_scheme ? scheme_size : 0});
-    for (char *letter = scheme; *letter; letter++)
-        if (*letter >= 'A' && *letter <= 'Z')
-            *letter += 'a' - 'A';
+    const char *scheme = arena_lower(arena, (Str){text, has_scheme ? scheme_size : 0});
     const char *rest = has_scheme ? text + scheme_size + 1 : text;
     if (has_scheme && rest[1] == '/')
         rest += 2;

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "io/remote/url.h"
 #include "io/unique.h"
 #include "layout/file_name.h"
 #include "layout/partition.h"
@@ -237,18 +238,7 @@ int deletion_vector_compare(const DeletionVector *a, const DeletionVector *b)
 
 const char *uri_encode(Arena *arena, const char *path)
 {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~/=";
-    if (!path[strspn(path, plain)])
-        return path;
-    char *uri = arena_alloc(arena, 3 * strlen(path) + 1);
-    for (char *to = uri; *path; path++) {
-        if (strchr(plain, *path))
-            *to++ = *path;
-        else
-            to += snprintf(to, sizeof "%00", "%%%02X", (unsigned char)*path);
-    }
-    return uri;
+    return url_escape(arena, path, "/=");
 }
 
 const char *uri_decode(Arena *arena, const char *uri)

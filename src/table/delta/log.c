@@ -10,7 +10,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/number_text.h"
 #include "io/path.h"
@@ -22,9 +21,7 @@
 
 int64_t delta_now_millis(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return clock_wall_micros() / 1000;
 }
 
 Status delta_log_locate(const Context *ctx, Arena *arena, const char *location, DeltaLog **out,

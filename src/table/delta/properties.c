@@ -2,8 +2,6 @@
  * refused when it is set. */
 #include "table/delta/properties.h"
 
-#include <strings.h>
-
 #include "base/calendar.h"
 #include "base/number_text.h"
 #include "table/delta/delta.h"
@@ -156,19 +154,15 @@ Status delta_log_retention(const DeltaMetadata *metadata, int64_t *millis, Error
 
 /* ---- Setting ---- */
 
-static bool has_prefix(const char *key, const char *prefix)
-{
-    return strncasecmp(key, prefix, strlen(prefix)) == 0;
-}
-
 const char *delta_constraint_name(const char *key)
 {
-    return has_prefix(key, DELTA_CONSTRAINT_PREFIX) ? key + strlen(DELTA_CONSTRAINT_PREFIX) : NULL;
+    return key_starts_with(key, DELTA_CONSTRAINT_PREFIX) ? key + strlen(DELTA_CONSTRAINT_PREFIX)
+                                                         : NULL;
 }
 
 bool delta_owns_key(const char *key)
 {
-    return has_prefix(key, "delta.");
+    return key_starts_with(key, "delta.");
 }
 
 static const PropertyRule *find_rule(const char *key)
@@ -245,7 +239,7 @@ static Status ask_for_feature(Option stated, ProtocolNeeds *needs, Error *err)
 Status delta_set_property(Arena *arena, Options *properties, Option stated, ProtocolNeeds *needs,
                           Error *err)
 {
-    if (has_prefix(stated.key, FEATURE_PREFIX))
+    if (key_starts_with(stated.key, FEATURE_PREFIX))
         return ask_for_feature(stated, needs, err);
     if (name_equal(stated.key, "delta.minReaderVersion"))
         return read_count(stated, 1, 3, &needs->reader_version, err);

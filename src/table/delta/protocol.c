@@ -50,10 +50,7 @@ Feature delta_find_feature(const char *name)
 
 static bool lists(const NameList *names, Feature feature)
 {
-    for (size_t index = 0; index < names->count; index++)
-        if (name_equal(names->items[index], features[feature].name))
-            return true;
-    return false;
+    return name_is_among(features[feature].name, names->items, names->count);
 }
 
 bool delta_supports(const DeltaProtocol *protocol, Feature feature)

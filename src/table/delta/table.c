@@ -241,10 +241,7 @@ static Status check_request(const PathRequest *request, Error *err)
         return error_set(err, STATUS_INVALID, "a Delta table is read by one path, its directory");
     for (size_t index = 0; index < request->options.count; index++) {
         const char *key = request->options.items[index].key;
-        size_t found = 0;
-        while (found < COUNT_OF(known) && !name_equal(key, known[found]))
-            found++;
-        if (found == COUNT_OF(known))
+        if (!NAME_IN(key, known))
             return error_set(err, STATUS_UNSUPPORTED,
                              "option `%s` is not supported for reading a Delta table; the options "
                              "are versionAsOf and timestampAsOf",
