@@ -56,6 +56,27 @@ Status change_commit(Change *change, Error *err)
     return error_status(err);
 }
 
+/* The catalog hears of a success while the writer still counts as alive, so that nobody else takes
+ * over its last steps. It hears of a failure afterwards, so that it can clear up as anyone would.
+ */
+Status change_conclude(Change *change, const CatalogTerms *terms,
+                       const TableDescription *description,
+                       Status (*commit)(Change *change, Error *err), void (*finish)(Change *change),
+                       Error *err)
+{
+    Status status = STATUS_OK;
+    if (terms->before_commit)
+        status = terms->before_commit(terms->state, description, err);
+    if (status == STATUS_OK)
+        status = commit(change, err);
+    if (terms->after_commit && status == STATUS_OK)
+        terms->after_commit(terms->state, true);
+    finish(change);
+    if (terms->after_commit && status != STATUS_OK)
+        terms->after_commit(terms->state, false);
+    return status;
+}
+
 void change_close(Change *change)
 {
     if (change)

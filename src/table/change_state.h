@@ -35,6 +35,7 @@ typedef struct DirectoryChange {
     Hold *holds[2];
     NameList made; /* the directories that it had to create, outermost first */
     Commit commit;
+    Buffer entry;      /* the commit, as the log will have it */
     NameList replaced; /* by a dynamic overwrite: its directories and those above them, sorted */
     bool is_committed, is_over;
 } DirectoryChange;

@@ -289,7 +289,7 @@ static Status check_staged(void *state, Error *err)
     return STATUS_OK;
 }
 
-static Status prepare(DirectoryChange *change, Buffer *entry, Error *err)
+static Status prepare(DirectoryChange *change, Error *err)
 {
     static const CommitKind kinds[] = {
         [CHANGE_CREATE] = COMMIT_REWRITE,    [CHANGE_APPEND] = COMMIT_APPEND,
@@ -316,9 +316,9 @@ static Status prepare(DirectoryChange *change, Buffer *entry, Error *err)
     SCOPED(Buffer) journal = {0};
     log_format_journal(&journal, commit);
     TRY(write_own(change, "journal", &journal, err));
-    log_format_entry(entry, commit);
+    log_format_entry(&change->entry, commit);
     if (!store->is_remote)
-        TRY(write_own(change, "entry", entry, err));
+        TRY(write_own(change, "entry", &change->entry, err));
     TRY(store_make_directories(store, &change->arena, log_path(&change->arena, change->root, "log"),
                                &change->made, err));
     if (!store->is_remote)
@@ -329,10 +329,10 @@ static Status prepare(DirectoryChange *change, Buffer *entry, Error *err)
 }
 
 /* The entry repeats the description before it, which another commit may have changed. */
-static Status refresh_entry(DirectoryChange *change, const Commit *previous, Buffer *entry,
-                            Error *err)
+static Status refresh_entry(DirectoryChange *change, const Commit *previous, Error *err)
 {
     Store *store = change->root.store;
+    Buffer *entry = &change->entry;
     SCOPED(Buffer) wanted = {0};
     change->commit.description = description_to_record(change, previous);
     log_format_entry(&wanted, &change->commit);
@@ -359,13 +359,13 @@ static Status finish_previous(DirectoryChange *change, const Commit *previous, E
     return unapplied ? commit_finish(change->ctx, change->root, &commit, err) : STATUS_OK;
 }
 
-static Status place_entry(DirectoryChange *change, Buffer *entry, Error *err)
+static Status place_entry(DirectoryChange *change, Error *err)
 {
     Store *store = change->root.store;
     const char *path = log_entry_path(&change->arena, change->root, change->commit.version);
     if (store->is_remote) {
-        TRY(buffer_check(entry, err));
-        return store_publish(store, path, buffer_str(entry), err);
+        TRY(buffer_check(&change->entry, err));
+        return store_publish(store, path, buffer_str(&change->entry), err);
     }
     Status status = store->move(store, own_path(change, "entry"), path, err);
     if (status == STATUS_OK)
@@ -378,7 +378,7 @@ static Status place_entry(DirectoryChange *change, Buffer *entry, Error *err)
     return is_read && found.change == change->commit.change ? STATUS_OK : status;
 }
 
-static Status take_next_version(DirectoryChange *change, Buffer *entry, Error *err)
+static Status take_next_version(DirectoryChange *change, Error *err)
 {
     Snapshot *snapshot = change->snapshot;
     size_t checked_count = 0;
@@ -391,11 +391,11 @@ static Status take_next_version(DirectoryChange *change, Buffer *entry, Error *e
         const Commit *previous =
             checked_count ? &snapshot->later.items[checked_count - 1] : &snapshot->base;
         TRY(finish_previous(change, previous, err));
-        TRY(refresh_entry(change, previous, entry, err));
+        TRY(refresh_entry(change, previous, err));
         TRY(context_check(change->ctx, err));
 
         change->commit.version = previous->version + 1;
-        Status status = place_entry(change, entry, err);
+        Status status = place_entry(change, err);
         if (status != STATUS_EXISTS)
             return status;
     }
@@ -430,8 +430,9 @@ static Status vouch(void *state, Error *err)
 
 /* With the table's own hold gone, so that what it has retired can be deleted. The second round of
  * tidying is for a reader that ended while the first still kept it from clearing up. */
-static void finish(DirectoryChange *change)
+static void finish(Change *base)
 {
+    DirectoryChange *change = (DirectoryChange *)base;
     if (change->is_over || change->commit.change == 0)
         return;
     change->is_over = true;
@@ -487,36 +488,31 @@ static Status apply(DirectoryChange *change, Error *err)
     return STATUS_OK;
 }
 
+static Status commit_prepared(Change *base, Error *err)
+{
+    DirectoryChange *change = (DirectoryChange *)base;
+    TRY(take_next_version(change, err));
+    change->is_committed = true;
+    Status status = apply(change, err);
+    note_new_buckets(change);
+    return status;
+}
+
 static Status commit_change(Change *base, Error *err)
 {
     DirectoryChange *change = (DirectoryChange *)base;
-    const CatalogTerms *terms = &change->request.terms;
-    SCOPED(Buffer) entry = {0};
     TRY(context_check(change->ctx, err));
     TRY(start_from_version_read(change, err));
-    TRY(prepare(change, &entry, err));
-    Status status = STATUS_OK;
-    if (terms->before_commit)
-        status = terms->before_commit(terms->state, &change->description, err);
-    if (status == STATUS_OK)
-        status = take_next_version(change, &entry, err);
-    change->is_committed = status == STATUS_OK;
-    if (change->is_committed) {
-        status = apply(change, err);
-        note_new_buckets(change);
-    }
-    if (terms->after_commit && status == STATUS_OK)
-        terms->after_commit(terms->state, true);
-    finish(change);
-    if (terms->after_commit && status != STATUS_OK)
-        terms->after_commit(terms->state, false);
-    return status;
+    TRY(prepare(change, err));
+    return change_conclude(base, &change->request.terms, &change->description, commit_prepared,
+                           finish, err);
 }
 
 static void close_change(Change *base)
 {
     DirectoryChange *change = (DirectoryChange *)base;
-    finish(change);
+    finish(base);
+    buffer_release(&change->entry);
     arena_release(&change->arena);
     arena_release(&change->staging.arena);
     pthread_mutex_destroy(&change->staging.lock);

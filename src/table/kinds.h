@@ -48,6 +48,13 @@ FALLIBLE directory_change_begin(const Context *ctx, Arena *arena, const char *lo
 FALLIBLE delta_change_begin(const Context *ctx, Arena *arena, const char *location,
                             const ChangeRequest *request, Change **out, Error *err);
 
+/* Commits a prepared change between its catalog's calls. `finish` lets go of all that the change
+ * holds, whatever happened. */
+FALLIBLE change_conclude(Change *change, const CatalogTerms *terms,
+                         const TableDescription *description,
+                         Status (*commit)(Change *change, Error *err),
+                         void (*finish)(Change *change), Error *err);
+
 /* Fails, if an INSERT OVERWRITE with no mode set would remove these partitions ("a=1/") and give
  * them no new rows. It sorts them. */
 FALLIBLE change_refuse_lost_partitions(NameList *lost, Error *err);

@@ -302,8 +302,9 @@ static Status prepare(DeltaChange *change, Error *err)
     return pick_removed(change, err);
 }
 
-static void finish(DeltaChange *change)
+static void finish(Change *base)
 {
+    DeltaChange *change = (DeltaChange *)base;
     if (change->is_over)
         return;
     change->is_over = true;
@@ -311,32 +312,27 @@ static void finish(DeltaChange *change)
     birth_end(&change->birth);
 }
 
+static Status commit_prepared(Change *base, Error *err)
+{
+    return transaction_commit(&((DeltaChange *)base)->transaction, err);
+}
+
 static Status commit_change(Change *base, Error *err)
 {
     DeltaChange *change = (DeltaChange *)base;
-    const CatalogTerms *terms = &change->request.terms;
     TRY(prepare(change, err));
     DeltaSchema schema;
     DeltaSnapshot after = transaction_outcome(&change->transaction);
     TRY(delta_schema_read(&change->arena, &after, &schema, err));
     schema.description.options = change->request.description->options;
-    Status status = STATUS_OK;
-    if (terms->before_commit)
-        status = terms->before_commit(terms->state, &schema.description, err);
-    if (status == STATUS_OK)
-        status = transaction_commit(&change->transaction, err);
-    if (terms->after_commit && status == STATUS_OK)
-        terms->after_commit(terms->state, true);
-    finish(change);
-    if (terms->after_commit && status != STATUS_OK)
-        terms->after_commit(terms->state, false);
-    return status;
+    return change_conclude(base, &change->request.terms, &schema.description, commit_prepared,
+                           finish, err);
 }
 
 static void close_change(Change *base)
 {
     DeltaChange *change = (DeltaChange *)base;
-    finish(change);
+    finish(base);
     arena_release(&change->arena);
 }
 
