@@ -10,7 +10,6 @@
 #include "io/path.h"
 
 #define SKEWED_TIMES_MEAN 2.5
-#define SPARK_MAX_FOLDING 4
 
 typedef struct Section {
     const Advisor *advisor;

@@ -9,9 +9,6 @@
 #include "command/rows.h"
 #include "sql/parse.h"
 #include "sql/row_rules.h"
-#include "vector/json_tree.h"
-
-#define MAX_NAME_BYTES 100
 
 typedef struct Script {
     const Advisor *advisor;
@@ -44,11 +41,11 @@ LayoutNames choice_names(Arena *arena, const Study *study)
 
 static void print_list(Buffer *out, const char *before, NameList names, const char *after)
 {
-    for (size_t index = 0; index < names.count; index++) {
-        buffer_append_text(out, index ? ", " : before);
-        sql_print_name(out, names.items[index]);
-    }
-    buffer_append_text(out, names.count ? after : "");
+    if (!names.count)
+        return;
+    buffer_append_text(out, before);
+    print_names(out, names);
+    buffer_append_text(out, after);
 }
 
 /* CREATE TABLE has no SORTED BY without buckets, so there the query sorts. */
@@ -99,25 +96,12 @@ static FALLIBLE check_taken(const Script *script, TableName name, bool *out, Err
     return status == STATUS_NOT_FOUND || status == STATUS_UNSUPPORTED ? STATUS_OK : status;
 }
 
-/* What the catalog accepts: letters a to z, digits and _. */
-static const char *plain_name(Arena *arena, const char *name)
-{
-    char *plain = arena_printf(arena, "%.*s", MAX_NAME_BYTES, *name ? name : "data");
-    for (char *at = plain; *at; at++) {
-        if (*at >= 'A' && *at <= 'Z')
-            *at += 'a' - 'A';
-        else if ((*at < 'a' || *at > 'z') && (*at < '0' || *at > '9'))
-            *at = '_';
-    }
-    return plain;
-}
-
 static FALLIBLE choose_new_name(const Script *script, TableName *out, Error *err)
 {
     Arena *arena = script->advisor->arena;
     const Target *target = script->study->target;
     const char *database = target->found.entry.name.database;
-    const char *stem = plain_name(arena, target->alias);
+    const char *stem = plain_name(arena, *target->alias ? target->alias : "data");
     TableName name = {
         plain_name(arena, database ? database : script->advisor->command->session->database), stem};
     for (int number = 1;; number++) {
@@ -132,25 +116,14 @@ static FALLIBLE choose_new_name(const Script *script, TableName *out, Error *err
     return STATUS_OK;
 }
 
-static void print_table_name(const Script *script, const char *before, TableName name)
+static void print_new_name(const Script *script, const char *before, TableName name)
 {
     buffer_append_text(script->out, before);
     if (script->study->target->found.origin == ORIGIN_CATALOG ||
-        !name_equal(name.database, script->advisor->command->session->database)) {
-        sql_print_name(script->out, name.database);
-        buffer_append_byte(script->out, '.');
-    }
-    sql_print_name(script->out, name.name);
-}
-
-static FALLIBLE derive_field(Arena *arena, const PartitionKey *key, Field *out, Error *err)
-{
-    SCOPED(Buffer) metadata = {0};
-    buffer_append_text(&metadata, "{\"" FIELD_GENERATION "\":");
-    json_tree_quote(&metadata, key->generation);
-    buffer_append_byte(&metadata, '}');
-    *out = (Field){key->name, key->type, .metadata = take_text(arena, &metadata)};
-    return buffer_check(&metadata, err);
+        !name_equal(name.database, script->advisor->command->session->database))
+        print_table_name(script->out, name);
+    else
+        sql_print_name(script->out, name.name);
 }
 
 /* With every column spelled out, which generated columns need. */
@@ -163,10 +136,11 @@ static FALLIBLE print_whole_definition(const Script *script, CatalogEntry entry,
     for (size_t column = 0; column < study_width(study); column++)
         LIST_PUSH(arena, &fields, *study_field(study, column));
     for (size_t key = 0; key < study->choice.partition_count; key++) {
-        Field field;
-        if (!study->choice.partition_by[key].generation)
+        const PartitionKey *derived = &study->choice.partition_by[key];
+        if (!derived->generation)
             continue;
-        TRY(derive_field(arena, &study->choice.partition_by[key], &field, err));
+        Field field = {derived->name, derived->type};
+        TRY(field_metadata_of(arena, FIELD_GENERATION, derived->generation, &field.metadata, err));
         LIST_PUSH(arena, &fields, field);
     }
     LayoutNames layout = script->layout;
@@ -210,7 +184,7 @@ static FALLIBLE print_create(const Script *script, Error *err)
         CatalogEntry copy = {study->built, RELATION_MANAGED};
         TRY(print_whole_definition(script, is_copy ? copy : target->found.entry, options, err));
     } else {
-        print_table_name(script, "CREATE TABLE ", study->built);
+        print_new_name(script, "CREATE TABLE ", study->built);
         buffer_append_text(script->out, script->is_delta ? " USING delta" : " USING parquet");
         if (rows)
             buffer_printf(script->out, " OPTIONS (maxRecordsPerFile '%s')", rows);

@@ -4,6 +4,7 @@
 
 #include "advice/rules.h"
 #include "advice/study.h"
+#include "command/ddl_text.h"
 #include "command/rows.h"
 #include "sql/parse.h"
 
@@ -73,15 +74,12 @@ static void print_table(Buffer *out, const char *before, const Study *study)
 {
     const Target *target = study->target;
     buffer_append_text(out, before);
-    if (!target->is_named_path) {
+    if (!target->is_named_path)
         buffer_append_text(out, target->source);
-        return;
-    }
-    if (strchr(target->name, '.')) {
-        sql_print_name(out, target->found.entry.name.database);
-        buffer_append_byte(out, '.');
-    }
-    sql_print_name(out, target->alias);
+    else if (strchr(target->name, '.'))
+        print_table_name(out, target->found.entry.name);
+    else
+        sql_print_name(out, target->alias);
 }
 
 /* Joins `study` to each other table in which this key is unique. */

@@ -18,8 +18,6 @@
 #define MAX_SKEW 0.5
 /* In a partitioned table, files may shrink to this so that joins have more buckets. */
 #define AIM_FILE_BYTES (50 * MIB)
-/* A join has as many tasks as its coarser side has buckets. Spark folds no more by default. */
-#define MAX_FOLDING 4
 #define EXAMPLE_BUCKET_COUNT 128
 
 typedef struct Candidate {
@@ -74,10 +72,7 @@ bool join_pairs_buckets(const Advisor *advisor, const JoinUse *join)
 bool groups_by_buckets(const Advisor *advisor, const KeyUse *group)
 {
     const IndexList *key = planned_key(advisor, group->scan);
-    for (size_t index = 0; index < key->count; index++)
-        if (!indexes_have(&group->columns, key->items[index]))
-            return false;
-    return key->count != 0;
+    return key->count && indexes_have_all(&group->columns, key);
 }
 
 static bool goes_by_bucket(const Advisor *advisor, const Visit *visit)
@@ -133,17 +128,12 @@ static const char *describe_empty_buckets(const Search *search, size_t column)
                         COUNT_TEXT(empty), COUNT_TEXT(count));
 }
 
-static bool suits_buckets(const Type *type)
-{
-    return !type_is_nested(type) && !type_is_float(type) && type->kind != TYPE_VOID;
-}
-
 /* NULL if the column alone makes a good key. */
 static const char *find_fault(const Search *search, size_t column)
 {
     const Study *study = search->study;
     const ColumnProfile *facts = &study->profile.facts[column];
-    if (!suits_buckets(study_field(study, column)->type))
+    if (!type_suits_key(study_field(study, column)->type))
         return "its type does not suit a bucket key";
     if (planned_distinct(search->advisor, study, column) <= MAX_ADVISED_PARTITIONS)
         return describe_empty_buckets(search, column);
@@ -159,7 +149,7 @@ static FALLIBLE spreads_together(const Study *study, const IndexList *columns, b
     const Batch *sample = study->profile.sample;
     *out = false;
     for (size_t index = 0; index < columns->count; index++)
-        if (!suits_buckets(study_field(study, columns->items[index])->type))
+        if (!type_suits_key(study_field(study, columns->items[index])->type))
             return STATUS_OK;
     OWNED(Batch) keys = NULL;
     SCOPED(Tally) tally = {0};
@@ -350,11 +340,12 @@ static uint32_t follow_count(const Advisor *advisor, const Study *study, uint32_
     return count;
 }
 
+/* A join has as many tasks as its coarser side has buckets. */
 double fewest_buckets(const Advisor *advisor, const Study *study)
 {
     if (!study->choice.bucket_by.count)
         return 1;
-    return fmax(core_count(advisor), (double)study->choice.lead_count / MAX_FOLDING);
+    return fmax(core_count(advisor), (double)study->choice.lead_count / SPARK_MAX_FOLDING);
 }
 
 /* Passes a lead on to one table that pairs up with a table which has one. False if none does. */

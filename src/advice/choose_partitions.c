@@ -11,6 +11,7 @@
 #include "base/size_text.h"
 #include "command/rows.h"
 #include "expr/evaluator.h"
+#include "layout/partition.h"
 #include "plan/derived_filters.h"
 #include "sql/logical_expr.h"
 #include "sql/parse.h"
@@ -223,7 +224,7 @@ static const char *too_many(const Search *search, Grain grain, double count)
 /* `*why_not` stays NULL if directories could be named after the column's text. */
 static FALLIBLE check_text(const Study *study, size_t column, const char **why_not, Error *err)
 {
-    static const char *const lost[] = {"", "__HIVE_DEFAULT_PARTITION__"};
+    static const char *const lost[] = {"", NULL_PARTITION};
     const Vector *sample = study->profile.sample->columns[column];
     for (size_t index = 0; index < COUNT_OF(lost); index++) {
         OWNED(Vector) value = NULL;

@@ -39,15 +39,7 @@ static Status count_rows(void *state, size_t task, size_t worker, Error *err)
 {
     (void)worker;
     Exam *exam = state;
-    const TableFile *file = &exam->files.files[task];
-    if (file->logged && file->logged->row_count >= 0) {
-        exam->file_rows[task] = (uint64_t)(file->logged->row_count - file->logged->deleted_rows);
-        return STATUS_OK;
-    }
-    FileFacts facts;
-    TRY(exam->files.dataset->describe(exam->files.dataset, file->index, &facts, err));
-    exam->file_rows[task] = facts.row_count;
-    return STATUS_OK;
+    return file_set_count_rows(&exam->files, &exam->files.files[task], &exam->file_rows[task], err);
 }
 
 typedef struct PartitionOrder {
@@ -152,10 +144,9 @@ Status exam_survey(Exam *exam, Error *err)
     exam->file_rows = ARENA_ARRAY(exam->arena, uint64_t, exam->files.file_count);
     TRY(for_each_file(&exam->command->ctx, &exam->files, exam->files.file_count, count_rows, exam,
                       err));
-    for (size_t i = 0; i < exam->files.file_count; i++) {
+    for (size_t i = 0; i < exam->files.file_count; i++)
         exam->row_count += exam->file_rows[i];
-        exam->size_bytes += exam->files.files[i].info.size_bytes;
-    }
+    exam->size_bytes = file_set_bytes(&exam->files);
     exam_count_buckets(exam);
     return group_by_partition(exam, err);
 }
@@ -175,12 +166,5 @@ Status exam_query(Exam *exam, const IndexList *files, const char *sql, Batch **o
     /* The files are read for their rows alone, whatever their names claim. */
     Context *ctx = arena_copy(exam->arena, &exam->command->ctx, sizeof *ctx);
     ctx->settings.bucketing = false;
-    BindRequest request = {{exam->arena, ctx}, resolver_of_table(subset)};
-    const AstQuery *ast;
-    Query *query;
-    OWNED(Stream) rows = NULL;
-    TRY(sql_parse_query(exam->arena, sql, &ast, err));
-    TRY(bind_query(&request, ast, &query, err));
-    TRY(execute_query(query, &rows, err));
-    return stream_next(rows, out, err);
+    return first_rows_of(ctx, exam->arena, subset, sql, out, err);
 }

@@ -15,10 +15,7 @@ static const char *keep_text(Arena *arena, Buffer *text)
 const char *spell_names(Arena *arena, const NameList *names)
 {
     SCOPED(Buffer) text = {0};
-    for (size_t i = 0; i < names->count; i++) {
-        buffer_append_text(&text, i ? ", " : "");
-        sql_print_name(&text, names->items[i]);
-    }
+    print_names(&text, *names);
     return keep_text(arena, &text);
 }
 
@@ -38,8 +35,9 @@ const char *spell_field(const Exam *exam, size_t field)
 
 const char *spell_table_name(Arena *arena, TableName name)
 {
-    return arena_printf(arena, "%s.%s", spell_names(arena, &(NameList){&name.database, 1}),
-                        spell_names(arena, &(NameList){&name.name, 1}));
+    SCOPED(Buffer) text = {0};
+    print_table_name(&text, name);
+    return keep_text(arena, &text);
 }
 
 static const char *after_declaration(const Exam *exam, const char *statements)

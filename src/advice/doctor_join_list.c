@@ -80,15 +80,6 @@ static void merge_join(Gathering *gathering, const TableJoin *join)
     LIST_PUSH(&gathering->command->arena, gathering->joins, *join);
 }
 
-static uint64_t scanned_bytes(const ScanUse *use)
-{
-    const FileSet *files = use->node->scan.files;
-    uint64_t size_bytes = 0;
-    for (size_t i = 0; i < files->file_count; i++)
-        size_bytes += files->files[i].info.size_bytes;
-    return size_bytes;
-}
-
 /* False if the query itself converts keys that have one type, which no layout can serve. */
 static bool read_keys(Arena *arena, const JoinUse *use, TableJoin *join)
 {
@@ -116,7 +107,7 @@ static Status add_join(Gathering *gathering, const WorkloadQuery *query, const J
         TRY(find_join_table(gathering, use->sides[side].scan, &join.tables[side], err));
         if (!join.tables[side])
             return STATUS_OK;
-        uint64_t size_bytes = scanned_bytes(use->sides[side].scan);
+        uint64_t size_bytes = file_set_bytes(use->sides[side].scan->node->scan.files);
         join.read_bytes += size_bytes;
         join.may_shuffle &= (int64_t)size_bytes > gathering->command->ctx.settings.broadcast_bytes;
     }

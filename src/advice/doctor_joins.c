@@ -10,7 +10,6 @@
 
 #define MIN_BUCKETS 16
 #define SPARK_COALESCES "spark.sql.bucketing.coalesceBucketsInJoin.enabled"
-#define SPARK_MAX_COALESCE_RATIO 4
 #define SPARK_NEEDS_ALL_KEYS "spark.sql.requireAllClusterKeysForCoPartition"
 
 static const Exam *exam_of(const TableJoin *join, size_t side)
@@ -133,7 +132,7 @@ static SparkFault find_spark_fault(const TableJoin *join)
                                          "the join has more keys than the buckets' (%s)",
                                          spell_fields(exam, &exam_layout(exam)->bucket_by)),
                             SPARK_NEEDS_ALL_KEYS "=false", .has_further_keys = true};
-    bool can_coalesce = count_ratio(join) <= SPARK_MAX_COALESCE_RATIO;
+    bool can_coalesce = count_ratio(join) <= SPARK_MAX_FOLDING;
     if (count_ratio(join) == 1 || (can_coalesce && is_stated(join, SPARK_COALESCES, "true")))
         return (SparkFault){0};
     return (SparkFault){describe_counts(join), can_coalesce ? SPARK_COALESCES "=true" : NULL};
@@ -149,8 +148,7 @@ typedef struct Pairing {
 
 static bool is_data_column(const TableJoin *join, KeyPair pair, size_t side)
 {
-    const TableDescription *table = &exam_of(join, side)->table->description;
-    return pair.fields[side] + table->layout.partition_count < table->schema->field_count;
+    return pair.fields[side] < description_data_count(&exam_of(join, side)->table->description);
 }
 
 static const Type *common_type(const TableJoin *join, KeyPair pair)

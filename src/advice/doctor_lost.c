@@ -1,23 +1,11 @@
 /* Settles which table an exam is of. Spark keeps a table's buckets only in its catalog, so files
  * that are named as buckets, where nothing declares any, have lost their metadata. */
-#include <ctype.h>
 
 #include "advice/doctor_guess.h"
 #include "advice/doctor_sample.h"
 #include "io/path.h"
 #include "io/store.h"
 #include "plan/layout_check.h"
-
-#define MAX_NAME_BYTES 100
-
-/* A name that every catalog takes. */
-static const char *plain_name(Arena *arena, const char *wanted)
-{
-    char *name = arena_text(arena, (Str){wanted, MIN(strlen(wanted), MAX_NAME_BYTES)});
-    for (char *at = name; *at; at++)
-        *at = isascii(*at) && isalnum(*at) ? (char)(*at | (*at > '9' ? 0x20 : 0)) : '_';
-    return name[strspn(name, "_")] ? name : "recovered";
-}
 
 static bool is_at(Exam *exam, const CatalogEntry *entry, const char *location)
 {
@@ -34,7 +22,8 @@ static bool is_at(Exam *exam, const CatalogEntry *entry, const char *location)
 static void choose_name(Exam *exam, const Exam *earlier, size_t earlier_count)
 {
     const Target *target = exam->target;
-    const char *base = plain_name(exam->arena, target->alias);
+    const char *plain = plain_name(exam->arena, target->alias);
+    const char *base = plain[strspn(plain, "_")] ? plain : "recovered";
     TableName name = {target->is_named_path ? target->found.entry.name.database
                                             : exam->command->session->database,
                       base};

@@ -2,6 +2,7 @@
 #include "advice/doctor_exam.h"
 #include "advice/rules.h"
 #include "base/size_text.h"
+#include "layout/partition.h"
 
 /* The more partitions there are, the larger each has to be. */
 static const struct {
@@ -28,7 +29,7 @@ static bool are_too_many(size_t count, uint64_t size_bytes)
 
 static size_t first_partition_field(const Exam *exam)
 {
-    return exam->table->description.schema->field_count - exam_layout(exam)->partition_count;
+    return description_data_count(&exam->table->description);
 }
 
 static IndexList fields_at(const Exam *exam, const IndexList *levels)
@@ -85,8 +86,7 @@ static void report_too_many(Exam *exam, const bool *is_filtered)
 
 static bool can_split_by(const Exam *exam, size_t field)
 {
-    const Type *type = exam->table->description.schema->fields[field].type;
-    return !type_is_nested(type) && !type_is_float(type) && type->kind != TYPE_VOID;
+    return type_suits_key(exam->table->description.schema->fields[field].type);
 }
 
 /* About how many values each data column has among the partition's first rows; 0 for those that
@@ -115,7 +115,7 @@ static Status splits_well(Exam *exam, const IndexList *fields, size_t field, boo
 {
     const char *sql = arena_printf(
         exam->arena,
-        "SELECT count(*), max(n), count_if(v IN ('', '__HIVE_DEFAULT_PARTITION__')) FROM (SELECT "
+        "SELECT count(*), max(n), count_if(v IN ('', '" NULL_PARTITION "')) FROM (SELECT "
         "count(*) AS n, CAST(max(t.%s) AS STRING) AS v FROM t GROUP BY %s)",
         spell_field(exam, field), spell_fields(exam, fields));
     IndexList files = numbers_below(exam->arena, exam->files.file_count);

@@ -9,14 +9,6 @@ typedef struct Uses {
     bool uses_buckets;
 } Uses;
 
-static bool covers(const IndexList *fields, const IndexList *key)
-{
-    bool all = true;
-    for (size_t i = 0; i < key->count; i++)
-        all &= indexes_have(fields, key->items[i]);
-    return all;
-}
-
 static void mark_read(Arena *arena, const LogicalScan *scan, const ExprList *filters, bool *marks)
 {
     ColumnList read = {0};
@@ -37,14 +29,14 @@ static void note_scan(const Exam *exam, const ScanUse *use, Uses *uses)
     for (size_t i = 0; i < use->filters.count; i++)
         if (use->filters.items[i].kind == FILTER_EQUAL)
             LIST_PUSH(exam->arena, &looked_up, use->filters.items[i].column);
-    uses->uses_buckets |= covers(&looked_up, &exam_layout(exam)->bucket_by);
+    uses->uses_buckets |= indexes_have_all(&looked_up, &exam_layout(exam)->bucket_by);
 }
 
 static void note_keys(const Exam *exam, const KeyUse *keys, bool is_join, Uses *uses)
 {
     if (keys->scan->target != exam->target)
         return;
-    uses->uses_buckets |= covers(&keys->columns, &exam_layout(exam)->bucket_by);
+    uses->uses_buckets |= indexes_have_all(&keys->columns, &exam_layout(exam)->bucket_by);
     for (size_t i = 0; is_join && i < keys->columns.count; i++)
         uses->is_filtered[keys->columns.items[i]] = true;
 }

@@ -157,7 +157,7 @@ static FALLIBLE estimate_column_size(Command *command, Profile *profile, size_t 
 static FALLIBLE read_column_sizes(const Table *table, const FileSet *files, Profile *profile,
                                   Error *err)
 {
-    size_t data_count = profile->schema->field_count - table->description.layout.partition_count;
+    size_t data_count = description_data_count(&table->description);
     uint64_t seen_bytes = 0;
     for (size_t index = 0; index < files->file_count; index += 1 + files->file_count / 64) {
         seen_bytes += files->files[index].info.size_bytes;

@@ -5,10 +5,13 @@
 
 #include <ctype.h>
 
+#include "command/ddl_text.h"
 #include "command/rows.h"
 #include "io/path.h"
 #include "io/store.h"
 #include "sql/parse.h"
+
+#define MAX_NAME_BYTES 100
 
 static bool parse_name(Command *command, const char *text, AstName *out)
 {
@@ -59,9 +62,7 @@ static FALLIBLE spell_source(Arena *arena, Target *target, Error *err)
         name_print(&text,
                    is_plain ? arena_printf(arena, "./%s", entry->location) : entry->location);
     } else {
-        sql_print_name(&text, entry->name.database);
-        buffer_append_byte(&text, '.');
-        sql_print_name(&text, entry->name.name);
+        print_table_name(&text, entry->name);
     }
     target->source = take_text(arena, &text);
     return buffer_check(&text, err);
@@ -152,12 +153,19 @@ Status targets_open(Command *command, const NameList *names, TargetList *out, Er
     return STATUS_OK;
 }
 
+const char *plain_name(Arena *arena, const char *name)
+{
+    char *plain = arena_lower(arena, (Str){name, strnlen(name, MAX_NAME_BYTES)});
+    for (char *at = plain; *at; at++)
+        if ((*at < 'a' || *at > 'z') && (*at < '0' || *at > '9'))
+            *at = '_';
+    return plain;
+}
+
 Status table_stored_bytes(Table *table, uint64_t *out, Error *err)
 {
     FileSet files;
     TRY(table_files(table, NULL, &files, err));
-    *out = 0;
-    for (size_t index = 0; index < files.file_count; index++)
-        *out += files.files[index].info.size_bytes;
+    *out = file_set_bytes(&files);
     return STATUS_OK;
 }

@@ -17,6 +17,9 @@ typedef LIST(Target) TargetList;
 /* Each of `names` is a TABLE, a PATH or NAME=PATH. Views and repeats are refused. */
 FALLIBLE targets_open(Command *command, const NameList *names, TargetList *out, Error *err);
 
+/* The nearest name that every catalog takes, with room for an ending. It may be empty. */
+const char *plain_name(Arena *arena, const char *name);
+
 /* The size of all its data files. */
 FALLIBLE table_stored_bytes(Table *table, uint64_t *out, Error *err);
 

@@ -17,6 +17,14 @@ static inline bool indexes_have(const IndexList *list, size_t index)
     return index_find(list, index) >= 0;
 }
 
+static inline bool indexes_have_all(const IndexList *list, const IndexList *wanted)
+{
+    for (size_t at = 0; at < wanted->count; at++)
+        if (!indexes_have(list, wanted->items[at]))
+            return false;
+    return true;
+}
+
 static inline bool indexes_equal(const IndexList *a, const IndexList *b)
 {
     return a->count == b->count &&

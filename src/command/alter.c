@@ -24,11 +24,10 @@ static Status refuse_delta_layout(const Statement *statement, Error *err)
                          "OR REPLACE TABLE ... AS SELECT");
     LayoutNames instead = {.cluster_by =
                                stated->bucket_by.count ? stated->bucket_by : stated->sort_by};
-    SCOPED(Buffer) clause = {0};
-    layout_names_print(&clause, &instead);
+    SCOPED(Arena) arena = {0};
     return error_set(err, STATUS_INVALID,
                      "a Delta table has no buckets or sort order; use ALTER TABLE ... %s",
-                     instead.cluster_by.count ? buffer_text(&clause) : "CLUSTER BY");
+                     instead.cluster_by.count ? layout_names_text(&arena, &instead) : "CLUSTER BY");
 }
 
 static Status list_columns(Arena *arena, const NameList *names, const char **out, Error *err)
@@ -158,9 +157,7 @@ static Status return_new_definition(Command *command, const Found *found,
     if (!entry.name.name)
         entry.name = (TableName){"default", path_name(entry.location)};
     SCOPED(Buffer) name = {0};
-    sql_print_name(&name, entry.name.database);
-    buffer_append_byte(&name, '.');
-    sql_print_name(&name, entry.name.name);
+    print_table_name(&name, entry.name);
 
     SCOPED(Buffer) ddl = {0};
     buffer_printf(&ddl, "DROP TABLE IF EXISTS %s;\n", buffer_text(&name));

@@ -3,12 +3,20 @@
 
 #include "command/names.h"
 #include "sql/parse.h"
-#include "vector/json_tree.h"
 
-const char *field_metadata(Arena *arena, const Field *field, const char *key)
+void print_names(Buffer *out, NameList names)
 {
-    OWNED(JsonTree) metadata = field->metadata ? json_tokener_parse(field->metadata) : NULL;
-    return json_tree_text(arena, json_tree_member(metadata, key));
+    for (size_t index = 0; index < names.count; index++) {
+        buffer_append_text(out, index ? ", " : "");
+        sql_print_name(out, names.items[index]);
+    }
+}
+
+void print_table_name(Buffer *out, TableName name)
+{
+    sql_print_name(out, name.database);
+    buffer_append_byte(out, '.');
+    sql_print_name(out, name.name);
 }
 
 static void print_string_clause(Buffer *out, const char *words, const char *text)
@@ -30,10 +38,7 @@ static void print_names_clause(Buffer *out, const char *words, NameList names)
     if (!names.count)
         return;
     buffer_printf(out, "\n%s (", words);
-    for (size_t index = 0; index < names.count; index++) {
-        buffer_append_text(out, index ? ", " : "");
-        sql_print_name(out, names.items[index]);
-    }
+    print_names(out, names);
     buffer_append_byte(out, ')');
 }
 
@@ -97,9 +102,7 @@ void print_definition(Buffer *out, const CatalogEntry *entry, const TableDescrip
 {
     bool is_view = entry->kind == RELATION_VIEW;
     buffer_append_text(out, is_view ? "CREATE VIEW " : "CREATE TABLE ");
-    sql_print_name(out, entry->name.database);
-    buffer_append_byte(out, '.');
-    sql_print_name(out, entry->name.name);
+    print_table_name(out, entry->name);
     SCOPED(Arena) arena = {0};
     print_columns(out, description_shown_schema(&arena, description), !is_view);
     if (!is_view) {

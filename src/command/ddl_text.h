@@ -3,8 +3,9 @@
 
 #include "catalog/catalog.h"
 
-/* A key of the field's metadata, or NULL. */
-const char *field_metadata(Arena *arena, const Field *field, const char *key);
+/* "a, `b c`" and "db.`table`" */
+void print_names(Buffer *out, NameList names);
+void print_table_name(Buffer *out, TableName name);
 
 /* CREATE TABLE or CREATE VIEW. */
 void print_definition(Buffer *out, const CatalogEntry *entry, const TableDescription *description);

@@ -13,6 +13,7 @@
 #include "sql/logical_build.h"
 #include "sql/row_rules.h"
 #include "table/delta/record.h"
+#include "table/json_lists.h"
 
 #define MILLIS_PER_HOUR 3600000.0
 #define MAX_RETAINED_HOURS 1e9
@@ -158,16 +159,13 @@ static FALLIBLE retype_partitions(Command *command, Found *found, Error *err)
 {
     const Statement *statement = command->statement;
     const TableDescription *guessed = &found->relation.table->description;
-    LayoutNames names = layout_names(&command->arena, guessed->schema, &guessed->layout);
+    LayoutNames actual = {
+        layout_names(&command->arena, guessed->schema, &guessed->layout).partition_by};
     LayoutNames stated = {statement->layout.partition_by};
-    if (stated.partition_by.count &&
-        !layout_names_equal(&stated, &(LayoutNames){names.partition_by})) {
-        SCOPED(Buffer) text = {0};
-        layout_names_print(&text, &(LayoutNames){names.partition_by});
+    if (stated.partition_by.count && !layout_names_equal(&stated, &actual))
         return error_set(err, STATUS_INVALID,
                          "PARTITIONED BY does not fit the directories, which have %s",
-                         buffer_text(&text));
-    }
+                         layout_names_text(&command->arena, &actual));
     size_t count = guessed->schema->field_count;
     Field *fields = arena_copy(&command->arena, guessed->schema->fields, count * sizeof *fields);
     for (size_t index = 0; index < statement->columns.count; index++) {
@@ -187,7 +185,7 @@ static FALLIBLE retype_partitions(Command *command, Found *found, Error *err)
 
 static FALLIBLE convert(Command *command, Found *found, Error *err)
 {
-    if (strcmp(found->relation.table->description.format->name, "parquet") != 0)
+    if (!format_is_parquet(found->relation.table->description.format))
         return error_set(
             err, STATUS_INVALID, "CONVERT TO DELTA needs a Parquet table, and %s is a %s table",
             target_label(command, &found->entry), found->relation.table->description.format->name);

@@ -22,15 +22,14 @@ Status check_layout_suits_format(const LayoutNames *layout, const FileFormat *fo
     if (!format_is_delta(format) ||
         !(layout->bucket_by.count || layout->has_bucket_count || layout->sort_by.count))
         return STATUS_OK;
-    SCOPED(Buffer) clause = {0};
+    SCOPED(Arena) arena = {0};
     LayoutNames instead = {.cluster_by =
                                layout->bucket_by.count ? layout->bucket_by : layout->sort_by};
-    layout_names_print(&clause, &instead);
     return error_set(
         err, STATUS_INVALID,
         "a Delta table has no buckets or sort order; cluster it instead: CREATE TABLE ... "
         "USING delta %s, or pail write --cluster-by",
-        instead.cluster_by.count ? buffer_text(&clause) : "CLUSTER BY (columns)");
+        instead.cluster_by.count ? layout_names_text(&arena, &instead) : "CLUSTER BY (columns)");
 }
 
 /* ---- Rules for rows ---- */

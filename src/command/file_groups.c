@@ -72,13 +72,9 @@ static Status count_rows(const FileSet *set, const TableFile *const *files, size
 {
     *out = 0;
     for (size_t index = 0; index < count; index++) {
-        const LoggedFile *logged = files[index]->logged;
-        FileFacts facts;
-        if (logged && logged->row_count >= 0)
-            facts.row_count = (uint64_t)MAX(logged->row_count - logged->deleted_rows, 0);
-        else
-            TRY(set->dataset->describe(set->dataset, files[index]->index, &facts, err));
-        *out += facts.row_count;
+        uint64_t row_count;
+        TRY(file_set_count_rows(set, files[index], &row_count, err));
+        *out += row_count;
     }
     return STATUS_OK;
 }

@@ -83,7 +83,7 @@ static FALLIBLE correct_guesses(Command *command, PathRequest *source, const Typ
 {
     const Type *guessed = (*table)->description.schema;
     const FileFormat *format = (*table)->description.format;
-    if (source->schema || strcmp(format->name, "parquet") == 0 || format_is_delta(format))
+    if (source->schema || format_is_parquet(format) || format_is_delta(format))
         return STATUS_OK;
     Field *fields =
         arena_copy(&command->arena, guessed->fields, guessed->field_count * sizeof *fields);

@@ -7,6 +7,7 @@
 #include "exec/execute.h"
 #include "io/path.h"
 #include "io/prefetch.h"
+#include "layout/partition.h"
 #include "sql/parse.h"
 #include "table/walk.h"
 #include "vector/cast.h"
@@ -21,15 +22,9 @@ static FALLIBLE find_value(Command *command, Table *table, const char *column,
     buffer_printf(&text, " AS v FROM t) WHERE %s LIMIT 1", condition);
     TRY(buffer_check(&text, err));
 
-    BindRequest request = {{&command->arena, &command->ctx}, resolver_of_table(table)};
-    const AstQuery *ast;
-    Query *query;
-    OWNED(Stream) rows = NULL;
     OWNED(Batch) found = NULL;
-    TRY(sql_parse_query(&command->arena, take_text(&command->arena, &text), &ast, err));
-    TRY(bind_query(&request, ast, &query, err));
-    TRY(execute_query(query, &rows, err));
-    TRY(stream_next(rows, &found, err));
+    TRY(first_rows_of(&command->ctx, &command->arena, table, take_text(&command->arena, &text),
+                      &found, err));
     if (found)
         vector_print(&text, found->columns[0], 0, command->ctx.zone);
     *out = found ? take_text(&command->arena, &text) : NULL;
@@ -76,7 +71,7 @@ Status check_partition_keeps_values(Command *command, Table *source, const Field
     const char *value = NULL;
     if (column->type->storage == STORAGE_BYTES)
         TRY(find_value(command, source, column->name,
-                       "CAST(v AS STRING) IN ('', '__HIVE_DEFAULT_PARTITION__')", &value, err));
+                       "CAST(v AS STRING) IN ('', '" NULL_PARTITION "')", &value, err));
     if (value)
         return error_set(err, STATUS_DATA,
                          "column `%s` holds '%s', which would become NULL in a partition column",

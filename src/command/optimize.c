@@ -13,7 +13,7 @@
 #include "sql/logical_build.h"
 #include "sql/parse.h"
 #include "table/delta/delta.h"
-#include "vector/json_tree.h"
+#include "table/json_lists.h"
 
 #define LARGE_WRITE_BYTES (64 * MIB)
 
@@ -57,12 +57,11 @@ static Status bind_filtered_table(Command *command, Query **out, Error *err)
 static Status refuse_condition(Command *command, const TableDescription *table, Error *err)
 {
     LayoutNames names = {layout_names(&command->arena, table->schema, &table->layout).partition_by};
-    SCOPED(Buffer) partitions = {0};
-    layout_names_print(&partitions, &names);
     return error_set(err, STATUS_INVALID,
                      "the WHERE of OPTIMIZE may use only partition columns and constants; the "
                      "table is %s",
-                     names.partition_by.count ? buffer_text(&partitions) : "not partitioned");
+                     names.partition_by.count ? layout_names_text(&command->arena, &names)
+                                              : "not partitioned");
 }
 
 static bool tests_only_partitions(const LogicalScan *scan)
@@ -113,10 +112,8 @@ static Status describe_operation(Arena *arena, Optimization *optimization, Error
 {
     const TableDescription *table = &optimization->rewrite.table->description;
     SCOPED(Buffer) predicate = {0};
-    buffer_append_byte(&predicate, '[');
-    if (optimization->condition_text)
-        json_tree_quote(&predicate, optimization->condition_text);
-    buffer_append_byte(&predicate, ']');
+    names_to_json(&predicate,
+                  &(NameList){&optimization->condition_text, optimization->condition_text != NULL});
     const char *zorder_by, *cluster_by;
     TRY(buffer_check(&predicate, err));
     TRY(cube_columns_json(arena, table->schema, &optimization->zorder_by, &zorder_by, err));

@@ -57,15 +57,6 @@ static Query *query_of_data(const Context *ctx, Arena *arena, Table *table)
     return query;
 }
 
-static const TableDescription *without_partitions(Arena *arena, const TableDescription *table)
-{
-    TableDescription *data = arena_copy(arena, table, sizeof *table);
-    data->schema = type_struct(arena, table->schema->fields,
-                               table->schema->field_count - table->layout.partition_count);
-    data->layout.partition_count = 0;
-    return data;
-}
-
 /* The last `count` directories of a file's path, as "a=1/b=2/". */
 static const char *last_directories(Arena *arena, const char *path, size_t count)
 {
@@ -102,7 +93,7 @@ static Status rewrite_group(Run *run, size_t index, Context ctx, Error *err)
     Table *source;
     TRY(table_subset_to_rewrite(&arena, rewrite->table, inputs->files.items, inputs->files.count,
                                 &source, err));
-    WriteTerms terms = {without_partitions(&arena, change_files(run->change)),
+    WriteTerms terms = {description_of_partition(&arena, change_files(run->change)),
                         change_staging(run->change), .cluster_by = rewrite->cluster_by,
                         .cluster_count = rewrite->cluster_count, .next_file = &run->next_file};
     TRY(find_directory(run, &arena, inputs->files.items[0], &terms.directory, err));

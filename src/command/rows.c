@@ -1,6 +1,10 @@
 /* Turns rows of text into a stream of one batch. */
 #include "command/rows.h"
 
+#include "exec/execute.h"
+#include "sql/bind.h"
+#include "sql/parse.h"
+
 typedef struct OneBatch {
     Stream stream;
     Batch *batch;
@@ -76,6 +80,19 @@ Status return_text(Command *command, const char *column, Buffer *text, Error *er
     rows_add(&rows, &cell, 1);
     command->is_text = true;
     return return_rows(&rows, err);
+}
+
+Status first_rows_of(const Context *ctx, Arena *arena, Table *table, const char *sql, Batch **out,
+                     Error *err)
+{
+    BindRequest request = {{arena, ctx}, resolver_of_table(table)};
+    const AstQuery *ast;
+    Query *query;
+    OWNED(Stream) rows = NULL;
+    TRY(sql_parse_query(arena, sql, &ast, err));
+    TRY(bind_query(&request, ast, &query, err));
+    TRY(execute_query(query, &rows, err));
+    return stream_next(rows, out, err);
 }
 
 const char *take_text(Arena *arena, Buffer *text)

@@ -23,5 +23,9 @@ FALLIBLE return_text(Command *command, const char *column, Buffer *text, Error *
 /* Takes over `batch`, which is NULL for no rows. */
 void return_batch(Command *command, const Type *schema, Batch *batch);
 
+/* The first batch of a query in which every table's name stands for `table`; NULL for no rows. */
+FALLIBLE first_rows_of(const Context *ctx, Arena *arena, Table *table, const char *sql, Batch **out,
+                       Error *err);
+
 /* Moves a buffer's text to the arena, and empties the buffer. Its failure stays to be checked. */
 const char *take_text(Arena *arena, Buffer *text);

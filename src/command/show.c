@@ -1,7 +1,6 @@
 /* The SHOW statements, with Spark's column names. */
 #include <fnmatch.h>
 
-#include "base/timezone.h"
 #include "command/ddl_text.h"
 #include "command/names.h"
 #include "command/rows.h"
@@ -142,9 +141,8 @@ Status run_show_partitions(Command *command, Error *err)
     Value *values = ARENA_ARRAY(&command->arena, Value, count);
     for (size_t level = 0; level < count; level++)
         values[level] = given[level] ? *given[level] : VALUE_NULL;
-    const TimeZone *zone = command->ctx.zone;
-    if (table->time_zone)
-        TRY(timezone_load(table->time_zone, &zone, err));
+    const TimeZone *zone;
+    TRY(description_zone(&command->ctx, table, &zone, err));
     SCOPED(Buffer) text = {0};
     TRY(layout_partition_path(&text, table->schema, &table->layout, values, zone, err));
     const char *wanted = take_text(&command->arena, &text);

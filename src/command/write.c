@@ -99,7 +99,7 @@ Status write_rows(Command *command, Query *query, const Write *write, Error *err
 /* The Parquet writer passes over an unknown option, but every later read would refuse it. */
 static FALLIBLE check_readable(Command *command, const TableDescription *table, Error *err)
 {
-    if (strcmp(table->format->name, "parquet") != 0)
+    if (!format_is_parquet(table->format))
         return STATUS_OK;
     Arena *arena = &command->arena;
     Options *options = ARENA_ARRAY(arena, Options, 1);
@@ -123,9 +123,8 @@ Status describe_new_table(Command *command, const Save *save, const Type *column
 
 Status check_writable(Command *command, const TableDescription *table, Error *err)
 {
-    size_t data_count = table->schema->field_count - table->layout.partition_count;
-    WriteRequest request = {type_struct(&command->arena, table->schema->fields, data_count),
-                            &table->options, table->layout.sort_by};
+    WriteRequest request = {description_data_schema(&command->arena, table), &table->options,
+                            table->layout.sort_by};
     const FileEncoder *encoder;
     return table->format->open_encoder(&command->ctx, &command->arena, &request, &encoder, err);
 }

@@ -17,6 +17,11 @@ bool format_is_delta(const FileFormat *format)
     return format && strcmp(format->name, DELTA.name) == 0;
 }
 
+bool format_is_parquet(const FileFormat *format)
+{
+    return strcmp(format->name, PARQUET.name) == 0;
+}
+
 Status format_find(const char *name, const FileFormat **out, Error *err)
 {
     static const FileFormat *const formats[] = {&PARQUET, &CSV, &JSON, &DELTA};

@@ -296,3 +296,10 @@ void layout_stamp(Buffer *out, const Type *schema, const Layout *layout, uint32_
     stamp_columns(out, ";key=", schema, &layout->bucket_by);
     stamp_columns(out, ";sort=", schema, &layout->sort_by);
 }
+
+const char *layout_names_text(Arena *arena, const LayoutNames *names)
+{
+    SCOPED(Buffer) text = {0};
+    layout_names_print(&text, names);
+    return arena_text(arena, buffer_str(&text));
+}

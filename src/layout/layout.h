@@ -57,6 +57,8 @@ bool layout_names_equal(const LayoutNames *a, const LayoutNames *b);
 bool layout_names_empty(const LayoutNames *names);
 /* Appends "PARTITIONED BY (p) CLUSTERED BY (k) SORTED BY (k) INTO 8 BUCKETS", or "no layout". */
 void layout_names_print(Buffer *out, const LayoutNames *names);
+/* The same, for a message. */
+const char *layout_names_text(Arena *arena, const LayoutNames *names);
 
 /* The last layout->partition_count fields of `schema`. */
 static inline const Field *layout_partition_fields(const Type *schema, const Layout *layout)

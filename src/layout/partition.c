@@ -7,8 +7,6 @@
 #include "base/number_text.h"
 #include "vector/cast.h"
 
-#define NULL_PARTITION "__HIVE_DEFAULT_PARTITION__"
-
 static void append_escaped(Buffer *out, Str text)
 {
     for (size_t at = 0; at < text.size; at++) {

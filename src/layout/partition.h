@@ -3,6 +3,9 @@
 
 #include "layout/layout.h"
 
+/* The value in a directory's name that stands for NULL. */
+#define NULL_PARTITION "__HIVE_DEFAULT_PARTITION__"
+
 /* A directory's name, unescaped. */
 typedef struct PartitionName {
     const char *column;

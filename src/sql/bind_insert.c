@@ -1,8 +1,6 @@
 /* Fits a query to the table that it is written to: picks a source for each column, casts it as
  * INSERT may, and adds the checks that the column's declaration asks for. */
-#include <json-c/json.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <unistr.h>
 
 #include "sql/bind_state.h"
@@ -14,14 +12,12 @@ StringLimit field_string_limit(const Field *field)
     StringLimit limit = {0};
     if (field->type->kind != TYPE_STRING || !field->metadata)
         return limit;
-    json_object *metadata = json_tokener_parse(field->metadata);
-    const char *declared =
-        json_object_get_string(json_object_object_get(metadata, FIELD_STRING_TYPE));
+    SCOPED(Arena) arena = {0};
+    const char *declared = field_metadata(&arena, field, FIELD_STRING_TYPE);
     const char *bracket = declared ? strchr(declared, '(') : NULL;
     if (bracket)
-        limit = (StringLimit){true, strncasecmp(declared, "char", 4) == 0,
-                              strtoul(bracket + 1, NULL, 10)};
-    json_object_put(metadata);
+        limit =
+            (StringLimit){true, key_starts_with(declared, "char"), strtoul(bracket + 1, NULL, 10)};
     return limit;
 }
 

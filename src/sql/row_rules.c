@@ -5,7 +5,6 @@
 #include "expr/evaluator.h"
 #include "sql/bind_state.h"
 #include "sql/parse.h"
-#include "vector/json_tree.h"
 
 ColumnList columns_of_schema(Arena *arena, const Type *schema)
 {
@@ -49,8 +48,7 @@ const char *field_generation(Arena *arena, const Field *field)
 {
     if (!field->metadata || !strstr(field->metadata, FIELD_GENERATION))
         return NULL;
-    OWNED(JsonTree) metadata = json_tokener_parse(field->metadata);
-    return json_tree_text(arena, json_tree_member(metadata, FIELD_GENERATION));
+    return field_metadata(arena, field, FIELD_GENERATION);
 }
 
 static Status bind_value(Arena *arena, const Type *schema, const ColumnList *columns,

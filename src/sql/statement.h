@@ -5,11 +5,7 @@
 #include "base/options.h"
 #include "layout/layout.h"
 #include "sql/ast.h"
-
-/* Keys of a Field's metadata, as Spark names them. */
-#define FIELD_COMMENT "comment"
-#define FIELD_GENERATION "delta.generationExpression"
-#define FIELD_STRING_TYPE "__CHAR_VARCHAR_TYPE_STRING"
+#include "table/field_metadata.h"
 
 typedef enum StatementKind {
     STATEMENT_QUERY,

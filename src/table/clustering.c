@@ -84,11 +84,9 @@ Status clustering_measure(Arena *arena, Table *table, ClusteringQuality *out, Er
                                description->schema, 0, &keys, err));
     TRY(table_files(table, NULL, &files, err));
     ColumnClustering *columns = ARENA_ARRAY(arena, ColumnClustering, count);
-    *out = (ClusteringQuality){files.file_count, .columns = columns, .column_count = count,
-                               .ideal_share =
-                                   pow((double)MAX(files.file_count, 1), -1 / (double)count)};
-    for (size_t index = 0; index < files.file_count; index++)
-        out->size_bytes += files.files[index].info.size_bytes;
+    *out = (ClusteringQuality){
+        files.file_count, file_set_bytes(&files), .columns = columns, .column_count = count,
+        .ideal_share = pow((double)MAX(files.file_count, 1), -1 / (double)count)};
     for (size_t index = 0; index < count; index++) {
         columns[index].name = keys[index].name;
         TRY(measure_read_share(table, &files, &keys[index], &columns[index].read_share, err));

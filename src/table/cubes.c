@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "io/unique.h"
+#include "table/json_lists.h"
 #include "vector/json_tree.h"
 
 #define PROVIDER "liquid"
@@ -33,13 +34,11 @@ static const char *spell_column(Arena *arena, const Type *schema, const char *na
 Status cube_columns_json(Arena *arena, const Type *schema, const NameList *columns,
                          const char **out, Error *err)
 {
+    NameList spelled = {0};
+    for (size_t index = 0; index < columns->count; index++)
+        LIST_PUSH(arena, &spelled, spell_column(arena, schema, columns->items[index]));
     SCOPED(Buffer) json = {0};
-    buffer_append_byte(&json, '[');
-    for (size_t index = 0; index < columns->count; index++) {
-        buffer_append_text(&json, index ? "," : "");
-        json_tree_quote(&json, spell_column(arena, schema, columns->items[index]));
-    }
-    buffer_append_byte(&json, ']');
+    names_to_json(&json, &spelled);
     *out = arena_text(arena, buffer_str(&json));
     return buffer_check(&json, err);
 }

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include "base/timezone.h"
+#include "table/field_metadata.h"
+#include "table/json_lists.h"
 #include "table/projection.h"
 #include "vector/json_tree.h"
 #include "vector/type_json.h"
@@ -12,13 +14,6 @@
 static LayoutNames names_of(Arena *arena, const TableDescription *description)
 {
     return layout_names(arena, description->schema, &description->layout);
-}
-
-static const char *layout_text(Arena *arena, const LayoutNames *names)
-{
-    SCOPED(Buffer) text = {0};
-    layout_names_print(&text, names);
-    return arena_text(arena, buffer_str(&text));
 }
 
 Status description_check_stated(const TableDescription *description, const LayoutNames *stated,
@@ -45,8 +40,8 @@ Status description_check_stated(const TableDescription *description, const Layou
     return error_set(err, STATUS_INVALID,
                      "cannot %s with %s: %s has %s. Leave the layout out to use the table's, "
                      "or overwrite the table%s to change it",
-                     is_delta ? "write" : "append", layout_text(&arena, stated), table_name,
-                     layout_text(&arena, &actual),
+                     is_delta ? "write" : "append", layout_names_text(&arena, stated), table_name,
+                     layout_names_text(&arena, &actual),
                      is_delta ? " with the option overwriteSchema=true" : "");
 }
 
@@ -55,6 +50,19 @@ const Type *description_shown_schema(Arena *arena, const TableDescription *descr
     if (description->column_order.count == 0)
         return description->schema;
     return type_select(arena, description->schema, &description->column_order);
+}
+
+const Type *description_data_schema(Arena *arena, const TableDescription *description)
+{
+    return type_struct(arena, description->schema->fields, description_data_count(description));
+}
+
+TableDescription *description_of_partition(Arena *arena, const TableDescription *description)
+{
+    TableDescription *partition = arena_copy(arena, description, sizeof *description);
+    partition->schema = description_data_schema(arena, description);
+    partition->layout.partition_count = 0;
+    return partition;
 }
 
 bool description_equal(const TableDescription *a, const TableDescription *b)
@@ -72,7 +80,7 @@ const char *description_summary(Arena *arena, const TableDescription *descriptio
     type_print(&columns, description->schema);
     LayoutNames names = names_of(arena, description);
     return arena_printf(arena, "%s %.500s with %s", description->format->name,
-                        buffer_text(&columns), layout_text(arena, &names));
+                        buffer_text(&columns), layout_names_text(arena, &names));
 }
 
 Status description_zone(const Context *ctx, const TableDescription *description,
@@ -87,7 +95,7 @@ void description_fix_zone(const Context *ctx, TableDescription *description)
     bool needs_zone = false;
     for (size_t index = 0; index < description->schema->field_count; index++) {
         const char *metadata = description->schema->fields[index].metadata;
-        needs_zone |= metadata && strstr(metadata, "delta.generationExpression");
+        needs_zone |= metadata && strstr(metadata, FIELD_GENERATION);
     }
     for (size_t index = 0; index < description->layout.partition_count; index++)
         needs_zone |= description_partitions(description)[index].type->kind == TYPE_TIMESTAMP;
@@ -99,40 +107,10 @@ void description_fix_zone(const Context *ctx, TableDescription *description)
         description->time_zone = timezone_name(named);
 }
 
-void options_to_json(Buffer *out, const Options *options)
-{
-    buffer_append_byte(out, '{');
-    for (size_t index = 0; index < options->count; index++) {
-        buffer_append_text(out, index ? "," : "");
-        json_tree_quote(out, options->items[index].key);
-        buffer_append_byte(out, ':');
-        json_tree_quote(out, options->items[index].value);
-    }
-    buffer_append_byte(out, '}');
-}
-
-Options options_from_json(Arena *arena, JsonTree *json)
-{
-    Options options = {0};
-    if (!json_object_is_type(json, json_type_object))
-        return options;
-    struct json_object_iterator at = json_object_iter_begin(json), end = json_object_iter_end(json);
-    for (; !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
-        const char *key = arena_text(arena, str_of(json_object_iter_peek_name(&at)));
-        const char *value = json_tree_text(arena, json_object_iter_peek_value(&at));
-        options_set(arena, &options, key, value ? value : "");
-    }
-    return options;
-}
-
 static void write_names(Buffer *out, const char *key, const NameList *names)
 {
-    buffer_printf(out, ",\"%s\":[", key);
-    for (size_t index = 0; index < names->count; index++) {
-        buffer_append_text(out, index ? "," : "");
-        json_tree_quote(out, names->items[index]);
-    }
-    buffer_append_byte(out, ']');
+    buffer_printf(out, ",\"%s\":", key);
+    names_to_json(out, names);
 }
 
 void description_to_json(Buffer *out, const TableDescription *description)
@@ -156,17 +134,6 @@ void description_to_json(Buffer *out, const TableDescription *description)
     buffer_append_byte(out, '}');
 }
 
-static NameList read_names(Arena *arena, JsonTree *json, const char *key)
-{
-    JsonTree *array = json_tree_member(json, key);
-    NameList names = {0};
-    for (size_t index = 0; index < json_tree_count(array); index++) {
-        const char *name = json_tree_text(arena, json_tree_item(array, index));
-        LIST_PUSH(arena, &names, name ? name : "");
-    }
-    return names;
-}
-
 Status description_from_json(Arena *arena, JsonTree *json, TableDescription *out, Error *err)
 {
     const char *format = json_tree_text(arena, json_tree_member(json, "format"));
@@ -183,9 +150,10 @@ Status description_from_json(Arena *arena, JsonTree *json, TableDescription *out
     };
     TRY(format_find(format, &out->format, err));
     int64_t bucket_count = json_object_get_int64(json_tree_member(json, "buckets"));
-    LayoutNames names = {.partition_by = read_names(arena, json, "partition_by"),
-                         .bucket_by = read_names(arena, json, "bucket_by"),
-                         .sort_by = read_names(arena, json, "sort_by"),
+    LayoutNames names = {.partition_by =
+                             names_from_json(arena, json_tree_member(json, "partition_by")),
+                         .bucket_by = names_from_json(arena, json_tree_member(json, "bucket_by")),
+                         .sort_by = names_from_json(arena, json_tree_member(json, "sort_by")),
                          .has_bucket_count = bucket_count != 0,
                          .bucket_count = bucket_count};
     return layout_resolve(arena, &names, columns, &out->schema, &out->layout, err);

@@ -51,6 +51,16 @@ static inline const Field *description_partitions(const TableDescription *descri
     return layout_partition_fields(description->schema, &description->layout);
 }
 
+/* The columns that are in the files: all but the partition columns. */
+static inline size_t description_data_count(const TableDescription *description)
+{
+    return description->schema->field_count - description->layout.partition_count;
+}
+
+const Type *description_data_schema(Arena *arena, const TableDescription *description);
+/* What one partition is, as a table. */
+TableDescription *description_of_partition(Arena *arena, const TableDescription *description);
+
 FALLIBLE description_zone(const Context *ctx, const TableDescription *description,
                           const TimeZone **out, Error *err);
 /* Fixes the zone of a new table's TIMESTAMP partitions and generated columns, so that other
@@ -61,5 +71,3 @@ struct json_object;
 void description_to_json(Buffer *out, const TableDescription *description);
 FALLIBLE description_from_json(Arena *arena, struct json_object *json, TableDescription *out,
                                Error *err);
-void options_to_json(Buffer *out, const Options *options);
-Options options_from_json(Arena *arena, struct json_object *json);

@@ -150,20 +150,12 @@ static Status list_declared(Table *table, const Pruner *pruner, FileSet *out, Er
     return STATUS_OK;
 }
 
-static bool same_files(const FileSet *a, const FileSet *b)
-{
-    bool same = a->file_count == b->file_count;
-    for (size_t index = 0; same && index < a->file_count; index++)
-        same = strcmp(a->files[index].info.path, b->files[index].info.path) == 0;
-    return same;
-}
-
 static Status open_dataset(Table *table, FileSet *set, Error *err)
 {
     TableState *state = table->state;
     Arena *arena = state->set.arena;
     for (size_t index = 0; index < state->given.count; index++) {
-        if (same_files(&state->given.items[index], set)) {
+        if (file_sets_equal(&state->given.items[index], set)) {
             set->dataset = state->given.items[index].dataset;
             return STATUS_OK;
         }
@@ -174,10 +166,8 @@ static Status open_dataset(Table *table, FileSet *set, Error *err)
         infos[index] = set->files[index].info;
     Options *options = ARENA_ARRAY(arena, Options, 1);
     *options = table_format_options(arena, &description->options);
-    size_t data_count = description->schema->field_count - description->layout.partition_count;
-    DatasetRequest *request =
-        ARENA_NEW(arena, DatasetRequest, infos, set->file_count, options,
-                  type_struct(arena, description->schema->fields, data_count));
+    DatasetRequest *request = ARENA_NEW(arena, DatasetRequest, infos, set->file_count, options,
+                                        description_data_schema(arena, description));
     TRY(description->format->open_dataset(state->set.ctx, arena, request, &set->dataset, err));
     LIST_PUSH(arena, &state->given, *set);
     return STATUS_OK;

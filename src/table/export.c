@@ -16,7 +16,7 @@ const char *table_export_obstacle(const Table *table, const FileSet *set)
         return "its rows are in the driver's memory";
     if (!table_is_settled(table))
         return "its last commit is still being applied";
-    if (table->description.inferred && strcmp(table->description.format->name, "parquet") != 0)
+    if (table->description.inferred && !format_is_parquet(table->description.format))
         return "its text files are not a declared table (CREATE TABLE ... USING ... LOCATION)";
     for (size_t index = 0; index < set->file_count; index++)
         if (file_is_spooled(&set->files[index].info))
@@ -34,9 +34,7 @@ Status table_export(Arena *arena, const Table *table, const TableFile *const *fi
         return buffer_check(&text, err);
     }
     const TableDescription *description = &table->description;
-    size_t data_count = description->schema->field_count - description->layout.partition_count;
-    *out = (ExportedFiles){description->format,
-                           type_struct(arena, description->schema->fields, data_count),
+    *out = (ExportedFiles){description->format, description_data_schema(arena, description),
                            table_format_options(arena, &description->options)};
     for (size_t index = 0; index < count; index++)
         LIST_PUSH(arena, &out->files, files[index]->info);

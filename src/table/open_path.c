@@ -18,7 +18,7 @@ static bool describe_folder(Arena *arena, const Folder *folder, TableDescription
         depth += *at == '/';
     if (depth > own->layout.partition_count)
         return false;
-    size_t first_partition = own->schema->field_count - own->layout.partition_count;
+    size_t first_partition = description_data_count(own);
     FieldList fields = {0};
     for (size_t column = 0; column < own->schema->field_count; column++)
         if (column < first_partition || column >= first_partition + depth)

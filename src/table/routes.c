@@ -23,8 +23,8 @@ typedef struct Detour {
 typedef struct Routes {
     DirectoryChange *change;
     TrackedPartitions *tracked;
-    CatalogTerms terms;                /* the catalog's own */
-    TableDescription bare_description; /* without the partition columns */
+    CatalogTerms terms;                 /* the catalog's own */
+    TableDescription *bare_description; /* without the partition columns */
     MovedFiles added;
     bool has_added;
 
@@ -52,8 +52,8 @@ static Status begin_outside(Routes *routes, Detour *detour, Error *err)
                          "table's directory, %s",
                          MAX_OUTSIDE_CHANGES, parent->root.path);
     ChangeRequest request = {.kind = CHANGE_APPEND,
-                             .description = &routes->bare_description,
-                             .terms.previous = &routes->bare_description};
+                             .description = routes->bare_description,
+                             .terms.previous = routes->bare_description};
     if (parent->request.kind != CHANGE_APPEND) {
         request.kind = CHANGE_TRUNCATE;
         request.terms.drops_only = &detour->removed;
@@ -282,12 +282,9 @@ Status tracked_change_begin(const Context *ctx, Arena *arena, const char *locati
     const TableDescription *description = request->description;
     Routes *routes =
         ARENA_NEW(arena, Routes, .tracked = description->tracked, .terms = request->terms,
-                  .bare_description = *description, .lock = PTHREAD_MUTEX_INITIALIZER);
-    TableDescription *bare = &routes->bare_description;
-    bare->schema = type_struct(arena, bare->schema->fields,
-                               bare->schema->field_count - bare->layout.partition_count);
-    bare->layout.partition_count = 0;
-    bare->tracked = NULL;
+                  .bare_description = description_of_partition(arena, description),
+                  .lock = PTHREAD_MUTEX_INITIALIZER);
+    routes->bare_description->tracked = NULL;
 
     ChangeRequest routed = *request;
     routed.terms.before_commit = commit_outside;

@@ -49,6 +49,34 @@ ColumnRange table_file_range(Arena *arena, const Table *table, const TableFile *
     return table->kind->range ? table->kind->range(arena, table, file, path) : (ColumnRange){0};
 }
 
+uint64_t file_set_bytes(const FileSet *set)
+{
+    uint64_t size_bytes = 0;
+    for (size_t index = 0; index < set->file_count; index++)
+        size_bytes += set->files[index].info.size_bytes;
+    return size_bytes;
+}
+
+bool file_sets_equal(const FileSet *a, const FileSet *b)
+{
+    bool same = a->file_count == b->file_count;
+    for (size_t index = 0; same && index < a->file_count; index++)
+        same = strcmp(a->files[index].info.path, b->files[index].info.path) == 0;
+    return same;
+}
+
+Status file_set_count_rows(const FileSet *set, const TableFile *file, uint64_t *out, Error *err)
+{
+    const LoggedFile *logged = file->logged;
+    FileFacts facts;
+    if (logged && logged->row_count >= 0)
+        facts.row_count = (uint64_t)MAX(logged->row_count - logged->deleted_rows, 0);
+    else
+        TRY(set->dataset->describe(set->dataset, file->index, &facts, err));
+    *out = facts.row_count;
+    return STATUS_OK;
+}
+
 typedef struct Skipping {
     Arena *arena;
     const Table *table;

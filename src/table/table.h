@@ -76,6 +76,12 @@ typedef struct FileSet {
     size_t unlisted_directories; /* ruled out without being opened */
 } FileSet;
 
+uint64_t file_set_bytes(const FileSet *set);
+/* Whether they have the same paths, in the same order. */
+bool file_sets_equal(const FileSet *a, const FileSet *b);
+/* The rows of one of its files, less any deleted ones. It may read the footer. */
+FALLIBLE file_set_count_rows(const FileSet *set, const TableFile *file, uint64_t *out, Error *err);
+
 /* Asked about sibling directories before they are opened. `values` has a row for each, and a column
  * for each partition column down to their level. It clears keep[row] to rule one out. */
 typedef struct PartitionFilter {

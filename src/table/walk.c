@@ -9,6 +9,7 @@
 #include "io/path.h"
 #include "layout/file_name.h"
 #include "layout/partition.h"
+#include "table/delta/delta.h"
 
 /* Links can make a directory contain itself. */
 #define MAX_DIRECTORY_DEPTH 32
@@ -25,11 +26,6 @@ static bool is_document(const char *name)
             return true;
     const char *dot = strrchr(name, '.');
     return dot && NAME_IN(dot + 1, extensions);
-}
-
-bool format_is_parquet(const FileFormat *format)
-{
-    return strcmp(format->name, "parquet") == 0;
 }
 
 Status file_is_parquet(const FileInfo *file, bool *out, Error *err)
@@ -165,14 +161,14 @@ void walk_add_file(Walk *walk, Folder *folder, const StoreEntry *entry)
 /* An empty log is what a killed conversion leaves. */
 static Status check_not_delta(Folder *folder, Error *err)
 {
-    const StoreEntry *entry = folder_find(folder, "_delta_log");
+    const StoreEntry *entry = folder_find(folder, DELTA_LOG_NAME);
     if (!entry || entry->kind != ENTRY_DIRECTORY)
         return STATUS_OK;
     Folder *log = folder_child(folder, entry);
     TRY(folders_list(&log, 1, err));
     for (size_t index = 0; index < log->entries.count; index++) {
         const char *name = log->entries.items[index].name;
-        if (is_digit(name[0]) || str_starts_with(str_of(name), str_of(".creating-")))
+        if (is_digit(name[0]) || str_starts_with(str_of(name), str_of(BIRTH_MARKER)))
             return error_set(err, STATUS_INVALID,
                              "%s is a Delta table, and only its log says which of its files count; "
                              "read it as delta.`%s`",

@@ -3,6 +3,7 @@
 
 #include "table/snapshot.h"
 
+/* Only Parquet files show what they are, so only their doubtful names can be trusted. */
 typedef enum FileRole {
     FILE_DATA,
     FILE_DOUBTFUL,  /* Spark would read it, but its name does not show it to be the table's */
@@ -12,8 +13,6 @@ typedef enum FileRole {
 
 FALLIBLE file_role(const FileInfo *file, const FileFormat *format, FileRole *out, Error *err);
 FALLIBLE file_is_parquet(const FileInfo *file, bool *out, Error *err);
-/* Only Parquet files show what they are, so only their doubtful names can be trusted. */
-bool format_is_parquet(const FileFormat *format);
 
 typedef enum SkipReason {
     SKIP_UNRELATED,

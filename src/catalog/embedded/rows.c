@@ -6,6 +6,7 @@
 #include "catalog/embedded/sqlite_file.h"
 #include "io/path.h"
 #include "io/store.h"
+#include "table/json_lists.h"
 #include "vector/json_tree.h"
 #include "vector/type_json.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/number_text.h"
 #include "catalog/metastore/hive.h"
-#include "vector/json_tree.h"
+#include "table/field_metadata.h"
 #include "vector/type_json.h"
 
 /* The sizes of the columns that the metastore's own database keeps them in. */
@@ -43,11 +43,7 @@ static const char *hive_type(Arena *arena, const Type *type)
 
 static const char *comment_of(Arena *arena, const Field *field)
 {
-    OWNED(JsonTree) json = NULL;
-    Error unused;
-    if (!field->metadata || json_tree_parse(str_of(field->metadata), &json, &unused) != STATUS_OK)
-        return NULL;
-    const char *comment = json_tree_text(arena, json_tree_member(json, "comment"));
+    const char *comment = field_metadata(arena, field, FIELD_COMMENT);
     return comment ? arena_text(arena, str_head(str_of(comment), MAX_COMMENT_BYTES)) : NULL;
 }
 
@@ -172,16 +168,6 @@ static const Type *take_type(Arena *arena, const char **text, int depth)
     return type && take_mark(text, '>') ? type : NULL;
 }
 
-static Status metadata_of(Arena *arena, const char *comment, const char **out, Error *err)
-{
-    SCOPED(Buffer) json = {0};
-    buffer_append_text(&json, "{\"comment\":");
-    json_tree_quote(&json, comment);
-    buffer_append_byte(&json, '}');
-    *out = arena_text(arena, buffer_str(&json));
-    return buffer_check(&json, err);
-}
-
 Status columns_from_hive(Arena *arena, const Object *columns, FieldList *out, Error *err)
 {
     ObjectList list = object_items(columns);
@@ -197,7 +183,8 @@ Status columns_from_hive(Arena *arena, const Object *columns, FieldList *out, Er
                              "the type %.200s of the column `%s` is not supported", type,
                              field.name);
         if (field_text(column, COLUMN_COMMENT))
-            TRY(metadata_of(arena, field_text(column, COLUMN_COMMENT), &field.metadata, err));
+            TRY(field_metadata_of(arena, FIELD_COMMENT, field_text(column, COLUMN_COMMENT),
+                                  &field.metadata, err));
         LIST_PUSH(arena, out, field);
     }
     return STATUS_OK;

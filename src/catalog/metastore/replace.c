@@ -131,10 +131,7 @@ static Status check_same_files(const Site *site, const Transition *transition, F
         return STATUS_OK;
     FileSet read;
     TRY(table_files(transition->read, NULL, &read, err));
-    bool is_same = read.file_count == now->file_count;
-    for (size_t index = 0; is_same && index < read.file_count; index++)
-        is_same = strcmp(read.files[index].info.path, now->files[index].info.path) == 0;
-    return is_same ? STATUS_OK : site_conflict(site, "wrote to", err);
+    return file_sets_equal(&read, now) ? STATUS_OK : site_conflict(site, "wrote to", err);
 }
 
 /* Replacing the directory's files would delete these, and the statement has not read them. */

@@ -46,7 +46,7 @@ bool key_is_option(const char *key, const FileFormat *format)
         "mergeSchema",    "truncateNanos",       "datetimeRebaseMode", "int96RebaseMode",
         "pathGlobFilter", "recursiveFileLookup", "basePath",           "modifiedBefore",
         "modifiedAfter"};
-    if (strcmp(format->name, "parquet") == 0)
+    if (format_is_parquet(format))
         return is_among(key, of_parquet, COUNT_OF(of_parquet));
     return !format_is_delta(format) && !is_among(key, never, COUNT_OF(never));
 }

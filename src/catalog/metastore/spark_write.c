@@ -186,7 +186,7 @@ Status stored_define_table(Arena *arena, Object *table, const char *location,
     size_t key_count = description->layout.partition_count;
     if (!description_is_delta(description))
         keys = partition_keys_to_hive(arena, description_partitions(description), key_count);
-    if (strcmp(description->format->name, "parquet") == 0)
+    if (format_is_parquet(description->format))
         columns = columns_to_hive(arena, description->schema->fields,
                                   description->schema->field_count - key_count);
     Object *storage = reset_storage(arena, table, columns, keys);

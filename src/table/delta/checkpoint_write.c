@@ -11,7 +11,6 @@
 /* A log that is this many intervals behind gets a checkpoint at once. */
 #define OVERDUE_INTERVALS 10
 #define GROUP_ACTIONS 65536
-#define MILLIS_PER_DAY (MICROS_PER_DAY / 1000)
 
 typedef struct MemoryFile {
     OutputFile base;

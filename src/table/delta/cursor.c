@@ -101,11 +101,15 @@ static void skip_brackets(JsonCursor *cursor)
     fail(cursor);
 }
 
+static bool is_in_word(char byte)
+{
+    return byte > '"' && byte != ',' && byte != ']' && byte != '}';
+}
+
 static void skip_word(JsonCursor *cursor)
 {
     const char *start = cursor->at;
-    while (cursor->at<cursor->end && * cursor->at> '"' && *cursor->at != ',' &&
-           *cursor->at != ']' && *cursor->at != '}')
+    while (cursor->at < cursor->end && is_in_word(*cursor->at))
         cursor->at++;
     if (cursor->at == start)
         fail(cursor);

@@ -211,7 +211,7 @@ Status delta_open_dataset(Arena *arena, const DeltaTable *table, const TableFile
 {
     const TableDescription *description = &table->base.description;
     const DeltaSchema *schema = &table->schema;
-    size_t field_count = description->schema->field_count - description->layout.partition_count;
+    size_t field_count = description_data_count(description);
     Field *sought = arena_copy(arena, description->schema->fields, field_count * sizeof *sought);
     memcpy(sought, schema->sought->fields, schema->data_count * sizeof *sought);
     FileInfo *infos = ARENA_ARRAY(arena, FileInfo, count);
@@ -222,11 +222,10 @@ Status delta_open_dataset(Arena *arena, const DeltaTable *table, const TableFile
         options_set(arena, options, PARQUET_BY_FIELD_ID, "true");
 
     const DeltaLog *log = table->snapshot.log;
-    DeltaDataset *dataset =
-        ARENA_NEW(arena, DeltaDataset,
-                  {type_struct(arena, description->schema->fields, field_count), describe,
-                   describe_column, read_file},
-                  NULL, log, files, table->has_row_ids ? schema->data_count : NO_COLUMN);
+    DeltaDataset *dataset = ARENA_NEW(
+        arena, DeltaDataset,
+        {description_data_schema(arena, description), describe, describe_column, read_file}, NULL,
+        log, files, table->has_row_ids ? schema->data_count : NO_COLUMN);
     DatasetRequest request = {infos, count, options, type_struct(arena, sought, field_count)};
     TRY(parquet_open_dataset(log->ctx, arena, &request, &dataset->parquet, err));
     *out = &dataset->base;

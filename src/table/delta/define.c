@@ -5,6 +5,8 @@
 #include <inttypes.h>
 
 #include "table/delta/properties.h"
+#include "table/field_metadata.h"
+#include "table/json_lists.h"
 #include "vector/json_tree.h"
 #include "vector/type_json.h"
 
@@ -44,7 +46,7 @@ static bool is_ntz(const Field *field)
 
 static bool is_generated(const Field *field)
 {
-    return field_spelled(field, "delta.generationExpression").size > 0;
+    return field_spelled(field, FIELD_GENERATION).size > 0;
 }
 
 static Status check_types(const Type *columns, Error *err)

@@ -3,6 +3,10 @@
 
 #include "table/change.h"
 
+#define DELTA_LOG_NAME "_delta_log"
+/* Begins the name of a file in there that stands for a table still being created. */
+#define BIRTH_MARKER ".creating-"
+
 /* The property of a CHECK constraint is this and its name. */
 #define DELTA_CONSTRAINT_PREFIX "delta.constraints."
 

@@ -4,9 +4,7 @@
 
 #include "table/change.h"
 #include "table/delta/snapshot.h"
-
-/* Where a directory table keeps its own log. */
-#define OWN_DIRECTORY "_pail"
+#include "table/log.h"
 
 /* What lies below a directory. Each `name` is a path from there. */
 typedef struct DirectoryTree {
@@ -28,8 +26,6 @@ FALLIBLE delta_remove_directories(Arena *arena, const DeltaLog *log, const char 
 FALLIBLE delta_remove_hidden(Arena *arena, const DeltaLog *log, const char *name, Error *err);
 /* Whether a file is of a kind that Delta writers make. */
 bool delta_may_own(const char *path);
-
-#define BIRTH_MARKER ".creating-"
 
 /* The sign that a table is being created, from before its first file until its first commit. */
 typedef struct Birth {

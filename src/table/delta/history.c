@@ -211,14 +211,11 @@ Status delta_detail(Table *base, const char *name, Vector **out, Error *err)
                      *snapshot->protocol,
                      .changed_time = entry_millis(log->newest.entry),
                      .file_count = (int64_t)table->all.file_count,
+                     .size_bytes = (int64_t)file_set_bytes(&table->all),
                      .cluster_by = base->description.layout.cluster_by,
                      .features = delta_feature_names(table->arena, snapshot->protocol)};
     if (name)
         detail.metadata.name = name;
-    uint64_t size_bytes = 0;
-    for (size_t index = 0; index < table->all.file_count; index++)
-        size_bytes += table->all.files[index].info.size_bytes;
-    detail.size_bytes = (int64_t)size_bytes;
     Timeline timeline = timeline_of(table->arena, snapshot);
     if (log->commits.count > 0)
         TRY(time_of(&timeline, log->commits.count - 1, &detail.changed_time, err));

@@ -3,8 +3,7 @@
 
 #include "io/store.h"
 #include "table/delta/actions.h"
-
-#define DELTA_LOG_NAME "_delta_log"
+#include "table/delta/delta.h"
 
 /* A commit, a checkpoint or one part of one, or some other file about a version. */
 typedef struct LogFile {

@@ -10,7 +10,6 @@
 #define LOG_RETENTION "delta.logRetentionDuration"
 #define CHECKPOINT_POLICY "delta.checkpointPolicy"
 #define FEATURE_PREFIX "delta.feature."
-#define MILLIS_PER_DAY (MICROS_PER_DAY / 1000)
 #define NO_FEATURE FEATURE_COUNT
 
 typedef enum PropertyKind {

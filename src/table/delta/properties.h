@@ -3,6 +3,8 @@
 
 #include "table/delta/protocol.h"
 
+#define MILLIS_PER_DAY INT64_C(86400000)
+
 #define PROPERTY_APPEND_ONLY "delta.appendOnly"
 #define PROPERTY_CHANGE_FEED "delta.enableChangeDataFeed"
 #define PROPERTY_CHECKPOINT_INTERVAL "delta.checkpointInterval"

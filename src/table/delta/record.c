@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/number_text.h"
+#include "table/json_lists.h"
 #include "vector/json_tree.h"
 
 static bool is_number(const Member *member)
@@ -131,37 +132,12 @@ void *record_from_json(Arena *arena, const Record *record, JsonCursor *cursor)
 
 /* ---- Writing ---- */
 
-static void write_map(Buffer *out, const Options *map)
-{
-    buffer_append_byte(out, '{');
-    for (size_t index = 0; index < map->count; index++) {
-        buffer_append_text(out, index ? "," : "");
-        json_tree_quote(out, map->items[index].key);
-        buffer_append_byte(out, ':');
-        if (map->items[index].value)
-            json_tree_quote(out, map->items[index].value);
-        else
-            buffer_append_text(out, "null");
-    }
-    buffer_append_byte(out, '}');
-}
-
-void names_to_json(Buffer *out, const NameList *names)
-{
-    buffer_append_byte(out, '[');
-    for (size_t index = 0; index < names->count; index++) {
-        buffer_append_text(out, index ? "," : "");
-        json_tree_quote(out, names->items[index]);
-    }
-    buffer_append_byte(out, ']');
-}
-
 static void write_member(Buffer *out, const Member *member, const void *slot)
 {
     switch (member->kind) {
     case MEMBER_TEXT: json_tree_quote(out, *(const char *const *)slot); break;
     case MEMBER_BOOL: buffer_append_text(out, *(const bool *)slot ? "true" : "false"); break;
-    case MEMBER_MAP: write_map(out, slot); break;
+    case MEMBER_MAP: options_to_json(out, slot); break;
     case MEMBER_LIST: names_to_json(out, slot); break;
     case MEMBER_RECORD: record_to_json(out, member->record, *(const void *const *)slot); break;
     default: buffer_printf(out, "%" PRId64, *(const int64_t *)slot);

@@ -56,7 +56,6 @@ const char *record_lacks(const Record *record, const void *value);
 /* Members that it does not list are passed over. Where text is expected, any JSON will do. */
 void *record_from_json(Arena *arena, const Record *record, JsonCursor *cursor);
 void record_to_json(Buffer *out, const Record *record, const void *value);
-void names_to_json(Buffer *out, const NameList *names);
 
 /* A STRUCT with a field for each member. */
 const Type *record_type(Arena *arena, const Record *record);

@@ -9,6 +9,7 @@
 #include "table/delta/checkpoint.h"
 #include "table/delta/properties.h"
 #include "table/delta/statistics.h"
+#include "table/json_lists.h"
 #include "vector/type_json.h"
 
 #define ROW_TRACKING_DOMAIN "delta.rowTracking"
