@@ -1,3 +1,4 @@
+/* Takes an exam's figures from its files, and runs queries over some of them. */
 #include "advice/doctor_exam.h"
 
 #include <stdarg.h>

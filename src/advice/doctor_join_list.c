@@ -1,3 +1,4 @@
+/* Boils a workload's joins down to one for each pair of tables and keys. */
 #include <stdlib.h>
 
 #include "advice/doctor_joins.h"

@@ -1,3 +1,5 @@
+/* Which files OPTIMIZE compacts: the buckets that have several, and elsewhere bins of small ones.
+ */
 #include "command/file_groups.h"
 
 #include <stdlib.h>
@@ -8,7 +10,7 @@
 
 #define MAX_DELETED_SHARE 0.05 /* as in Delta Spark */
 
-static void add_group(Arena *arena, RewriteGroups *groups, RewriteGroup group)
+void groups_add(Arena *arena, RewriteGroups *groups, RewriteGroup group)
 {
     if (group.inputs.files.count)
         LIST_PUSH(arena, groups, group);
@@ -67,8 +69,8 @@ RewriteGroups groups_by_partition(Arena *arena, const Table *table, const FileSe
     return groups;
 }
 
-static Status count_rows(const FileSet *set, const TableFile *const *files, size_t count,
-                         uint64_t *out, Error *err)
+Status files_count_rows(const FileSet *set, const TableFile *const *files, size_t count,
+                        uint64_t *out, Error *err)
 {
     *out = 0;
     for (size_t index = 0; index < count; index++) {
@@ -109,7 +111,7 @@ static Status could_be_fewer(const Compaction *compaction, const TableFile *cons
     if (!*out || !compaction->max_records)
         return STATUS_OK;
     uint64_t row_count;
-    TRY(count_rows(compaction->files, files, count, &row_count, err));
+    TRY(files_count_rows(compaction->files, files, count, &row_count, err));
     *out = count > CEIL_DIV(row_count, compaction->max_records);
     return STATUS_OK;
 }
@@ -121,7 +123,7 @@ static Status choose_buckets(const Compaction *compaction, const FileGroup *part
     /* A misplaced row may belong in any bucket, which would then have two files. */
     for (size_t index = 0; index < count; index++) {
         if (finding_of(compaction, files[index])->is_misplaced) {
-            add_group(compaction->arena, compaction->groups, (RewriteGroup){*partition, true});
+            groups_add(compaction->arena, compaction->groups, (RewriteGroup){*partition, true});
             return STATUS_OK;
         }
     }
@@ -135,8 +137,8 @@ static Status choose_buckets(const Compaction *compaction, const FileGroup *part
             file_group_add(compaction->arena, is_unsorted ? &unsorted.inputs : &sorted.inputs,
                            files[index]);
     }
-    add_group(compaction->arena, compaction->groups, sorted);
-    add_group(compaction->arena, compaction->groups, unsorted);
+    groups_add(compaction->arena, compaction->groups, sorted);
+    groups_add(compaction->arena, compaction->groups, unsorted);
     return STATUS_OK;
 }
 
@@ -156,7 +158,7 @@ static Status close_bin(const Compaction *compaction, FileGroup *bin, Error *err
     for (size_t index = 0; index < bin->files.count; index++)
         is_worth |= is_flawed(compaction, bin->files.items[index]);
     if (is_worth)
-        add_group(compaction->arena, compaction->groups, (RewriteGroup){*bin});
+        groups_add(compaction->arena, compaction->groups, (RewriteGroup){*bin});
     *bin = (FileGroup){0};
     return STATUS_OK;
 }
@@ -170,7 +172,7 @@ static Status choose_bins(const Compaction *compaction, const FileGroup *partiti
         uint64_t size_bytes = file->info.size_bytes, row_count = 0;
         bool is_small = size_bytes < small_file_limit(compaction->settings);
         if (is_small && compaction->max_records) {
-            TRY(count_rows(compaction->files, &file, 1, &row_count, err));
+            TRY(files_count_rows(compaction->files, &file, 1, &row_count, err));
             is_small = row_count < compaction->max_records;
         }
         if (!is_small && !is_flawed(compaction, file))
@@ -199,137 +201,5 @@ Status groups_to_compact(const Context *ctx, Arena *arena, Table *table, const F
         TRY(layout->bucket_count ? choose_buckets(&compaction, partition, err)
                                  : choose_bins(&compaction, partition, err));
     }
-    return STATUS_OK;
-}
-
-/* ---- Liquid clustering ----
- *
- * Every cube spans all values, so each one more makes filters read more files; yet to merge a few
- * new rows into a large cube would rewrite all of it. So a cube is merged only once the smaller
- * ones together come close to it. Sizes then grow by a fixed factor from cube to cube, which keeps
- * both the number of cubes, and the times that a row is rewritten, logarithmic. Size is counted in
- * rows, which a merge does not change, so that a second run finds nothing to do. */
-
-#define MERGE_FACTOR 1.5
-#define LARGE_CUBE_BYTES (150 * GIB) /* as in Delta Spark */
-#define MAX_AUTOMATIC_BYTES (2 * GIB)
-
-/* A cube, or all the files that must be rewritten. */
-typedef struct Tier {
-    FileGroup files;
-    uint64_t row_count;
-    bool is_due;
-} Tier;
-
-typedef LIST(Tier) Tiers;
-
-static bool has_deleted_rows(const FileGroup *cube)
-{
-    for (size_t index = 0; index < cube->files.count; index++)
-        if (cube->files.items[index]->logged->deleted_rows > 0)
-            return true;
-    return false;
-}
-
-static FileGroup files_due(Arena *arena, const Cubes *cubes, ClusterScope scope)
-{
-    FileGroup due = {0};
-    for (size_t index = 0; index < cubes->unclustered.files.count; index++) {
-        const TableFile *file = cubes->unclustered.files.items[index];
-        if (scope != CLUSTER_AUTOMATIC ||
-            due.size_bytes + file->info.size_bytes <= MAX_AUTOMATIC_BYTES)
-            file_group_add(arena, &due, file);
-    }
-    if (scope == CLUSTER_FULL)
-        file_group_add_all(arena, &due, &cubes->other);
-    return due;
-}
-
-static Tiers list_tiers(Arena *arena, const Settings *settings, const Cubes *cubes,
-                        ClusterScope scope)
-{
-    uint64_t settled_bytes = (uint64_t)settings->min_cube_bytes;
-    if (scope == CLUSTER_AUTOMATIC)
-        settled_bytes = MIN(settled_bytes, MAX_AUTOMATIC_BYTES);
-    FileGroup due = files_due(arena, cubes, scope);
-    Tiers tiers = {0};
-    for (size_t index = 0; index < cubes->current.count; index++) {
-        const FileGroup *cube = &cubes->current.items[index];
-        if (cube->size_bytes >= settled_bytes)
-            continue;
-        bool is_oversized = cube_is_oversized(cube, (uint64_t)settings->optimize_file_bytes);
-        if ((scope != CLUSTER_AUTOMATIC && is_oversized) ||
-            (scope == CLUSTER_FULL && has_deleted_rows(cube)))
-            file_group_add_all(arena, &due, cube);
-        else
-            LIST_PUSH(arena, &tiers, (Tier){*cube});
-    }
-    if (due.files.count)
-        LIST_PUSH(arena, &tiers, (Tier){due, .is_due = true});
-    return tiers;
-}
-
-static int fewest_rows_first(const void *a, const void *b)
-{
-    const Tier *x = a, *y = b;
-    if (x->row_count != y->row_count)
-        return x->row_count < y->row_count ? -1 : 1;
-    return strcmp(x->files.files.items[0]->info.path, y->files.files.items[0]->info.path);
-}
-
-/* How many of the sorted tiers to merge. */
-static size_t count_merged(const Tiers *tiers, ClusterScope scope)
-{
-    size_t count = 0;
-    double smaller_rows = 0;
-    for (size_t index = 0; index < tiers->count; index++) {
-        const Tier *tier = &tiers->items[index];
-        bool is_close = (double)tier->row_count <= MERGE_FACTOR * smaller_rows;
-        if (tier->is_due || (index > 0 && (is_close || scope == CLUSTER_FULL)))
-            count = index + 1;
-        smaller_rows += (double)tier->row_count;
-    }
-    return count;
-}
-
-/* Each part is committed by itself, so that a very long run keeps what it has done. */
-static void add_in_parts(Arena *arena, const Settings *settings, const FileGroup *merged,
-                         RewriteGroups *out)
-{
-    uint64_t least_bytes = MAX(LARGE_CUBE_BYTES, (uint64_t)settings->min_cube_bytes / 2 * 3);
-    uint64_t left_bytes = merged->size_bytes;
-    RewriteGroup part = {0};
-    for (size_t index = 0; index < merged->files.count; index++) {
-        if (part.inputs.size_bytes >= least_bytes && left_bytes >= least_bytes) {
-            add_group(arena, out, part);
-            part = (RewriteGroup){0};
-        }
-        file_group_add(arena, &part.inputs, merged->files.items[index]);
-        left_bytes -= merged->files.items[index]->info.size_bytes;
-    }
-    add_group(arena, out, part);
-}
-
-Status groups_to_cluster(const Context *ctx, Arena *arena, const FileSet *files, const Cubes *cubes,
-                         ClusterScope scope, RewriteGroups *out, Error *err)
-{
-    Tiers tiers = list_tiers(arena, &ctx->settings, cubes, scope);
-    *out = (RewriteGroups){0};
-    if (!tiers.count)
-        return STATUS_OK;
-    for (Tier *tier = tiers.items; tier < tiers.items + tiers.count; tier++)
-        TRY(count_rows(files, tier->files.files.items, tier->files.files.count, &tier->row_count,
-                       err));
-    qsort(tiers.items, tiers.count, sizeof(Tier), fewest_rows_first);
-
-    FileGroup merged = {0};
-    size_t piled_up = 0;
-    for (size_t index = 0, count = count_merged(&tiers, scope); index < count; index++) {
-        const Tier *tier = &tiers.items[index];
-        file_group_add_all(arena, &merged, &tier->files);
-        piled_up += tier->is_due ? tier->files.files.count : 1;
-    }
-    if (scope != CLUSTER_AUTOMATIC || (int64_t)piled_up >= ctx->settings.auto_compact_files)
-        add_in_parts(arena, &ctx->settings, &merged, out);
     return STATUS_OK;
 }

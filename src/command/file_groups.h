@@ -11,7 +11,12 @@ typedef struct RewriteGroup {
 
 typedef LIST(RewriteGroup) RewriteGroups;
 
+/* Unless it has no files. */
+void groups_add(Arena *arena, RewriteGroups *groups, RewriteGroup group);
 FileGroup groups_together(Arena *arena, const RewriteGroups *groups);
+/* Of some files of `set`. */
+FALLIBLE files_count_rows(const FileSet *set, const TableFile *const *files, size_t count,
+                          uint64_t *out, Error *err);
 
 /* Negative, zero or positive. Groups come in this order. */
 int compare_partitions(const TableDescription *table, const TableFile *a, const TableFile *b);

@@ -1,3 +1,4 @@
+/* Finds parts of a logical plan that repeat each other. */
 #pragma once
 
 #include "sql/logical_build.h"

@@ -1,3 +1,4 @@
+/* Pages, memory, options, size text and parallel tasks. */
 #include "base/options.h"
 #include "base/pages.h"
 #include "base/parallel.h"

@@ -1,3 +1,4 @@
+/* How rows are clustered into files. */
 #include <math.h>
 
 #include "layout/cluster.h"

@@ -1,3 +1,4 @@
+/* The registry of functions, and the reference that is made from it. */
 #include "support/testing.h"
 
 #include <stdio.h>
