@@ -4,6 +4,7 @@
 
 #include "base/settings_text.h"
 #include "base/timezone.h"
+#include "command/checks_ahead.h"
 #include "command/names.h"
 #include "command/rows.h"
 #include "command/statements.h"
@@ -47,6 +48,7 @@ static Status run_query(Command *command, Error *err)
 {
     Query *query;
     TRY(bind_statement_query(command, &query, err));
+    fetch_checks_ahead(command, query, NULL);
     if (command->statement->explain) {
         SCOPED(Buffer) plan = {0};
         return explain_query(command, query, &plan, err);

@@ -5,6 +5,7 @@
 
 #include "base/settings_text.h"
 #include "base/size_text.h"
+#include "command/checks_ahead.h"
 #include "command/delta_write.h"
 #include "command/names.h"
 #include "command/optimize.h"
@@ -76,6 +77,8 @@ Status write_rows(Command *command, Query *query, const Write *write, Error *err
     options_set_all(arena, &options, &write->options);
     TRY(obey_overwrite_option(command, &options, err));
 
+    if (query)
+        fetch_checks_ahead(command, query, &write->change.description->layout);
     OWNED(Change) change = NULL;
     TRY(write_begin(command, write, &change, err));
 

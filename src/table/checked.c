@@ -107,11 +107,18 @@ static void await_load(void *work)
     background_join(work);
 }
 
+static bool has_record(const Table *table)
+{
+    return table->state && table->state->top;
+}
+
 void checked_fetch_ahead(Table *table)
 {
     TableState *state = table->state;
-    if (!state->top->snapshot->root.store->is_remote)
+    if (!has_record(table) || state->is_fetched_ahead ||
+        !state->top->snapshot->root.store->is_remote)
         return;
+    state->is_fetched_ahead = true;
     Background *work = ARENA_NEW(state->set.arena, Background, 0);
     background_start(work, load_ahead, state);
     arena_defer(state->set.arena, await_load, work);
@@ -121,11 +128,6 @@ static bool is_known(const CheckedFiles *checked, Fingerprint print)
 {
     size_t count = checked->sorted.size / sizeof print;
     return count > 0 && bsearch(&print, checked->sorted.data, count, sizeof print, XXH128_cmp);
-}
-
-static bool has_record(const Table *table)
-{
-    return table->state && table->state->top;
 }
 
 Status checked_find(Table *table, const char *claim, const TableFile *file, bool *out, Error *err)

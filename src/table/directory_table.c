@@ -2,7 +2,6 @@
 
 #include "io/path.h"
 #include "layout/partition.h"
-#include "table/checked.h"
 #include "table/table_state.h"
 #include "table/tracked.h"
 
@@ -41,8 +40,6 @@ Status table_declare(Table *table, Folder *top, const TableDescription *descript
 {
     table->description = *description;
     table->state->top = top;
-    if (description->layout.bucket_count > 0)
-        checked_fetch_ahead(table);
     return description_zone(table->state->set.ctx, description, &table->state->zone, err);
 }
 

@@ -17,6 +17,7 @@ typedef struct TableState {
      * keeps them here once they have all been asked for. */
     FileSet all;
 
+    bool is_fetched_ahead;
     pthread_mutex_t checked_lock;
     struct CheckedFiles *checked; /* NULL until it is needed */
 } TableState;

@@ -4,7 +4,7 @@
 #include "table/checked.h"
 #include "table/table_state.h"
 
-/* The record keeps files that are long gone, and every query fetches it. */
+/* The record keeps files that are long gone, and lookups and joins fetch all of it. */
 static Status forget_earlier_files(Arena *arena, TableRoot root, Error *err)
 {
     const char *directory = log_path(arena, root, "checked");

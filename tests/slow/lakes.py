@@ -129,6 +129,11 @@ class S3Lake(Lake):
     def is_read(request):
         return request.path.endswith(".parquet") and "range" in request.headers
 
+    @staticmethod
+    def is_listing(request):
+        """Of the table t. A look at whether a directory exists asks for only two keys."""
+        return request.query.get("prefix", "").endswith("/t/") and request.query["max-keys"] != "2"
+
 
 class HdfsLake(Lake):
     """Only the name node is behind the proxy."""
@@ -174,3 +179,7 @@ class HdfsLake(Lake):
     @staticmethod
     def is_read(request):
         return request.query["op"] == "OPEN" and request.path.endswith(".parquet")
+
+    @staticmethod
+    def is_listing(request):
+        return request.query["op"].startswith("LISTSTATUS") and request.path.endswith("/t")

@@ -4,6 +4,7 @@ import json
 import random
 import signal
 import subprocess
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -118,6 +119,44 @@ def test_the_first_lookup_reads_one_buckets_file(lake):
     assert lake.pail.rows("SELECT * FROM t WHERE id = 7") == [(7, 1)]
     assert len([request for request in lake.proxy.requests if lake.is_read(request)]) == 1
     assert len(lake.proxy.requests) <= 15
+
+
+def is_about_checked_files(request):
+    return "_pail/checked" in request.path + request.query.get("prefix", "")
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["SELECT * FROM t", "SELECT p, sum(id) FROM t WHERE p > 0 GROUP BY p", "DESCRIBE t"],
+)
+def test_what_has_no_use_for_buckets_does_not_ask_which_files_are_checked(lake, query):
+    lake.create(1000, layout=BUCKETED)
+    lake.proxy.requests.clear()
+    assert lake.pail.rows(query)
+    assert not any(map(is_about_checked_files, lake.proxy.requests))
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT * FROM (SELECT id AS k FROM t) WHERE k = 7",
+        "SELECT count(*) FROM t a JOIN t b USING (id)",
+        "SELECT id, count(*) FROM t GROUP BY id",
+    ],
+)
+def test_the_checked_files_are_fetched_while_the_table_is_listed(lake, query):
+    lake.create(1000, layout=BUCKETED)
+    asked, overlaps = threading.Event(), []
+
+    def hold_listing(request):
+        if is_about_checked_files(request):
+            asked.set()
+        elif lake.is_listing(request):
+            overlaps.append(asked.wait(10))
+
+    lake.proxy.rule = hold_listing
+    assert lake.pail.rows(query)
+    assert overlaps and all(overlaps)
 
 
 @pytest.mark.parametrize("form", ["parquet", "delta"])
