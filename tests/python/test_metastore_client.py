@@ -105,6 +105,13 @@ def test_a_wrong_answer_is_named(pail, make, words):
         assert words in pail.error("SHOW DATABASES", "--metastore", uri)
 
 
+def test_a_drop_of_a_table_that_may_not_be_looked_up_gives_the_refusal(pail):
+    refusal = b"\x0c\0\x01\x0b\0\x01" + text(b"denied") + STOP * 2
+    with server(lambda connection, call: connection.sendall(answer(call, refusal))) as uri:
+        message = pail.error("DROP TABLE t", "--metastore", uri)
+    assert "refused get_table_req: denied" in message
+
+
 def test_an_endless_answer_meets_a_limit(pail):
     def flood(connection, call):
         connection.sendall(answer(call, b"\x0b\0\0\x7f\xff\xff\xff"))

@@ -168,7 +168,7 @@ static Status drop(const Context *ctx, Catalog *catalog, TableName name, bool vi
 {
     SCOPED(Arena) arena = {0};
     Drop drop = {site_of(ctx, &arena, catalog, name)};
-    Object *table;
+    Object *table = NULL;
     Status status = site_find(&drop.site, TO_WRITE, &table, err);
     /* A transition that cannot be finished must not make an external table impossible to drop. */
     if (status == STATUS_INVALID && table && stored_kind(table) == RELATION_EXTERNAL)
