@@ -1,5 +1,6 @@
 """Work that outgrows the memory limit spills, stays near the limit, and gives the same rows."""
 
+import json
 import resource
 import subprocess
 import sys
@@ -18,7 +19,11 @@ MEASURE = (
 
 def run_within_limit(pail, script, descriptors=64):
     """What the script prints, as CSV."""
-    command = [pail.binary, "sql", script, "--format", "csv", *LIMIT]
+    return command_within_limit(pail, ["sql", script, "--format", "csv"], LIMIT_MB, descriptors)
+
+
+def command_within_limit(pail, arguments, limit_mb, descriptors=64):
+    command = [pail.binary, *arguments, "--memory-limit", f"{limit_mb}MB"]
     done = subprocess.run(
         [sys.executable, "-c", MEASURE, *command],
         env=pail.env,
@@ -28,7 +33,7 @@ def run_within_limit(pail, script, descriptors=64):
     )
     assert done.returncode == 0, done.stderr
     *lines, peak_kb = done.stdout.splitlines(keepends=True)
-    assert int(peak_kb) / 1024 <= 1.25 * LIMIT_MB
+    assert int(peak_kb) / 1024 <= 1.25 * limit_mb
     return "".join(lines)
 
 
@@ -155,3 +160,15 @@ def test_changes_of_layout_stay_within_the_limit(big, layout, statement, tmp_pat
     assert big.rows(digest + "w") == big.rows(digest + "t")
     assert not list(tmp_path.iterdir())
     big.sql("DROP TABLE w")
+
+
+def test_advice_on_a_thousand_columns_runs_fewer_threads(pail):
+    columns = ", ".join(f"xxhash64(id, {number}) AS c{number}" for number in range(1000))
+    pail.sql(
+        "SET spark.sql.files.maxRecordsPerFile = 6000; "
+        f"CREATE TABLE wide USING parquet AS SELECT {columns} FROM range(24000)"
+    )
+    printed = command_within_limit(
+        pail, ["advise", "wide", "--threads", "4", "--format", "json"], 128
+    )
+    assert len(json.loads(printed)["columns"]) == 1000
