@@ -6,7 +6,6 @@
 #include "advice/study.h"
 #include "command/ddl_text.h"
 #include "command/lossless.h"
-#include "command/rows.h"
 #include "sql/parse.h"
 #include "sql/row_rules.h"
 

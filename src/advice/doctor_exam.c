@@ -2,14 +2,11 @@
 #include "advice/doctor_exam.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "command/rows.h"
-#include "exec/execute.h"
 #include "io/path.h"
 #include "plan/file_rows.h"
-#include "sql/parse.h"
 
 void exam_find(Exam *exam, Severity severity, const char *code, const char *fix, const char *format,
                ...)

@@ -3,7 +3,6 @@
 #include "command/ddl_text.h"
 #include "command/rows.h"
 #include "io/path.h"
-#include "sql/parse.h"
 
 /* A fix that lost part of its text must not run, and doctor.c looks for this. */
 static const char *keep_text(Arena *arena, Buffer *text)

@@ -90,9 +90,9 @@ static Fit fit_exactly(const uint64_t *pairs, size_t total, uint32_t highest_id)
     if (round <= MAX_BUCKET_COUNT && divisor % round == 0)
         counts[found++] = round;
     uint64_t limit = divisor ? MIN(divisor, MAX_BUCKET_COUNT) : 0;
-    for (uint32_t count = highest_id + 1; found < 2 && count <= limit; count++)
+    for (uint64_t count = (uint64_t)highest_id + 1; found < 2 && count <= limit; count++)
         if (divisor % count == 0 && count != round)
-            counts[found++] = count;
+            counts[found++] = (uint32_t)count;
     Fit fit = found ? score_count(pairs, total, counts[0]) : (Fit){0};
     fit.other_count = counts[1];
     return fit;

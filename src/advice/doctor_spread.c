@@ -3,7 +3,6 @@
  * Bucket b of a count that divides the table's holds the table's buckets b, b + count, and so on.
  * So what any such count would give is known exactly, without reading a row. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "advice/doctor_exam.h"
 #include "advice/rules.h"

@@ -8,7 +8,6 @@
 
 #include "advice/sample.h"
 #include "advice/study.h"
-#include "command/rows.h"
 #include "exec/execute.h"
 #include "exec/file_series.h"
 #include "layout/partition.h"

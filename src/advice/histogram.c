@@ -1,7 +1,6 @@
 #include "advice/histogram.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/size_text.h"
 #include "base/sort.h"

@@ -3,7 +3,6 @@
 #include "advice/profile.h"
 
 #include "advice/sample.h"
-#include "command/rows.h"
 #include "exec/execution.h"
 #include "expr/masks.h"
 #include "sql/logical_build.h"

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/memory.h"
 #include "base/settings.h"
 
 /* SIZE_MAX if the file is missing or says "max". */

@@ -10,7 +10,6 @@
 #include "command/statements.h"
 #include "io/path.h"
 #include "io/store.h"
-#include "sql/parse.h"
 #include "table/delta/delta.h"
 
 /* ---- Delta tables ---- */

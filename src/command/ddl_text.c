@@ -1,7 +1,6 @@
 /* Spells definitions as SHOW CREATE TABLE does in Spark, a clause to a line. */
 #include "command/ddl_text.h"
 
-#include "command/names.h"
 #include "sql/parse.h"
 
 void print_names(Buffer *out, NameList names)

@@ -12,7 +12,6 @@
 #include "command/statements.h"
 #include "sql/logical_build.h"
 #include "sql/row_rules.h"
-#include "table/delta/record.h"
 #include "table/json_lists.h"
 
 #define MILLIS_PER_HOUR 3600000.0

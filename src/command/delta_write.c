@@ -6,7 +6,6 @@
 #include "plan/optimize.h"
 #include "plan/pruning.h"
 #include "sql/logical_build.h"
-#include "sql/parse.h"
 #include "sql/row_rules.h"
 #include "table/delta/delta.h"
 #include "table/delta/schema.h"

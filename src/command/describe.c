@@ -1,5 +1,4 @@
 /* The DESCRIBE statements, in Spark's shapes. */
-#include "command/ddl_text.h"
 #include "command/names.h"
 #include "command/rows.h"
 #include "command/statements.h"

@@ -2,14 +2,11 @@
 #include "command/lossless.h"
 
 #include "base/parallel.h"
-#include "command/names.h"
 #include "command/rows.h"
-#include "exec/execute.h"
 #include "io/path.h"
 #include "io/prefetch.h"
 #include "layout/partition.h"
 #include "sql/parse.h"
-#include "table/walk.h"
 #include "vector/cast.h"
 
 /* Some value of the column, which `condition` calls v, that meets it; or NULL. */

@@ -2,8 +2,6 @@
  * files they rewrite, and in whether the rows are clustered on the way. */
 #include "command/optimize.h"
 
-#include <inttypes.h>
-
 #include "base/size_text.h"
 #include "command/lossless.h"
 #include "command/names.h"

@@ -1,6 +1,5 @@
 /* What a change may do: which directories it accepts, which files it removes, and which commits of
  * other writers it can follow. When in doubt it refuses, and it never deletes a file on a guess. */
-#include <inttypes.h>
 
 #include "base/parallel.h"
 #include "io/path.h"

@@ -1,7 +1,6 @@
 /* A table whose files are what its directory holds. */
 
 #include "io/path.h"
-#include "layout/partition.h"
 #include "table/table_state.h"
 #include "table/tracked.h"
 

@@ -2,7 +2,6 @@
  * anything else is worked out from the files. */
 
 #include "io/path.h"
-#include "layout/partition.h"
 #include "table/delta/delta.h"
 #include "table/infer.h"
 #include "table/source.h"

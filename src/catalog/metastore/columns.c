@@ -3,7 +3,6 @@
 
 #include <strings.h>
 
-#include "base/number_text.h"
 #include "catalog/metastore/hive.h"
 #include "table/field_metadata.h"
 #include "vector/type_json.h"

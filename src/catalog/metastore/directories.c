@@ -1,5 +1,4 @@
 /* The directories of a managed table: the one that it moves to, and the one that it leaves. */
-#include <stdlib.h>
 
 #include "base/number_text.h"
 #include "catalog/metastore/site.h"

@@ -1,5 +1,4 @@
 /* Reads what Spark or Hive recorded of a table or a view. */
-#include <stdlib.h>
 #include <strings.h>
 
 #include "catalog/metastore/columns.h"

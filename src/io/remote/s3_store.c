@@ -1,7 +1,6 @@
 /* A bucket as a Store: reading, small writes and removal. */
 #include <inttypes.h>
 #include <search.h>
-#include <stdlib.h>
 #include <xxhash.h>
 
 #include "io/remote/s3.h"

@@ -7,7 +7,6 @@
 #include "io/path.h"
 #include "table/delta/delta.h"
 #include "table/delta/directory.h"
-#include "table/delta/schema.h"
 #include "table/snapshot.h"
 
 /* Another writer that gives up can take an empty directory away as it is being made. */

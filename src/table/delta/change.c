@@ -6,7 +6,6 @@
  *
  * Undoing is deleting the new files. A killed writer leaves them to VACUUM. */
 #include "io/path.h"
-#include "layout/partition.h"
 #include "table/delta/define.h"
 #include "table/delta/directory.h"
 #include "table/delta/staging.h"

@@ -3,7 +3,6 @@
 #include "table/delta/staging.h"
 
 #include "base/timezone.h"
-#include "format/parquet/parquet.h"
 #include "io/path.h"
 #include "io/unique.h"
 #include "layout/partition.h"

@@ -1,5 +1,4 @@
 /* A Delta table as a Table. Nothing is held: the files of a version stay until VACUUM. */
-#include "io/path.h"
 #include "table/delta/properties.h"
 #include "table/delta/statistics.h"
 #include "table/delta/table_state.h"
