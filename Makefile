@@ -34,20 +34,26 @@ all:
 	@$(call build,release,-DCMAKE_RUNTIME_OUTPUT_DIRECTORY='$(CURDIR)/build' \
 		-DCMAKE_LIBRARY_OUTPUT_DIRECTORY='$(CURDIR)/build',all)
 
+# An earlier `sudo make install` leaves a manifest that only root can write.
+# The loader finds a new library in the system's directories only after ldconfig.
 install: all
+	@rm -f build/release/install_manifest.txt
 	cmake --install build/release --prefix '$(PREFIX)'
+	$(if $(filter /usr /usr/local,$(abspath $(DESTDIR)$(PREFIX))),-/sbin/ldconfig)
 
 wheel:
-	@tools/install-missing build test
+	@tools/install-missing build
 	tools/build-wheel
 
 demo: all
 	build/pail demo
 
+# Java comes first too, so that sudo does not wait for a password halfway through.
+test: NEEDED_LATER = java
 test: test-c test-python
 
 test-c:
-	@tools/install-missing build test
+	@tools/install-missing build test $(NEEDED_LATER)
 	@$(call build,sanitized,$(SANITIZED),all)
 	$(call run_c_tests,sanitized)
 
@@ -87,7 +93,7 @@ bench: all $(VENV)/bench.installed
 	$(VENV)/bin/python bench/run.py $(BENCH_ARGS)
 
 $(VENV)/%.installed: requirements/%.txt
-	@tools/install-missing test
+	@tools/install-missing build test
 	@echo "Installing $< into $(VENV)"
 	@test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
 	@$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<

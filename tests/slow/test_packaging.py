@@ -8,11 +8,9 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
+from doc_examples import INSTALLING, ROOT, blocks
 
 PYTHON_JOB = """
 import importlib.metadata, importlib.resources, pail
@@ -30,9 +28,8 @@ print(spark.table("t").where("k = 1").count())
 CONSUMER = """
 cmake_minimum_required(VERSION 3.20)
 project(consumer C)
-find_package(pail 0.1 REQUIRED)
 add_executable(payments payments.c)
-target_link_libraries(payments PRIVATE pail::pail)
+find_package(pail 0.1 REQUIRED)
 """
 
 
@@ -116,10 +113,27 @@ def wheel(workshop):
     return wheel
 
 
-def test_pip_installs_a_checkout(workshop):
-    programs = workshop.install("from-checkout", workshop.source)
-    shutil.rmtree(workshop.source / "build/wheel")
-    workshop.check_job(programs)
+def test_the_manuals_commands_build_and_install(workshop):
+    home = workshop.directory / "home"
+    lines = [
+        line.replace("~/", f"{home}/")
+        for page in ("README.md", "getting-started.md", "c.md")
+        for _, text in blocks(page, "sh")
+        if text.startswith(INSTALLING)
+        for line in text.splitlines()
+        if not line.startswith("make test")
+    ]
+    lines.append(f"make install DESTDIR={home}/staged")
+    # The C example expects the system's directories, which a test leaves alone.
+    search = {"CPATH": "include", "LIBRARY_PATH": "lib", "LD_LIBRARY_PATH": "lib"}
+    search = {variable: f"{home}/.local/{folder}" for variable, folder in search.items()}
+    printed = workshop.run("bash", "-ec", "\n".join(lines), cwd=workshop.source, **search)
+    for made in "build", "pail-warehouse":
+        shutil.rmtree(workshop.source / made)
+
+    assert "The same answer" in printed and "account 0: 99950000 cents" in printed
+    assert (home / "staged/usr/local/bin/pail").is_file()
+    workshop.check_job(home / "pail-env/bin")
 
 
 def test_pip_installs_a_git_url(workshop):
@@ -182,7 +196,8 @@ def test_a_program_builds_with_cmake(workshop, prefix):
     project = workshop.directory / "consumer"
     project.mkdir()
     shutil.copy(workshop.source / "examples/payments.c", project)
-    (project / "CMakeLists.txt").write_text(CONSUMER)
+    [(_, from_the_manual)] = blocks("c.md", "cmake")
+    (project / "CMakeLists.txt").write_text(CONSUMER + from_the_manual)
     workshop.run("cmake", ".", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=project)
     workshop.run("cmake", "--build", ".", cwd=project)
     assert "account 0: 99950000 cents" in workshop.run("./payments", cwd=project)
