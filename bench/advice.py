@@ -10,7 +10,6 @@ from bank import bank_data
 from engines import quoted, sql_peer
 from harness import (
     Bench,
-    _time_peer,
     apart,
     make_once,
     print_result,
@@ -19,6 +18,7 @@ from harness import (
     same_rows,
     size_text,
     time_pail,
+    time_peer,
 )
 
 HERE = Path(__file__).parent
@@ -31,16 +31,17 @@ TABLE, SQL, FILES, SIZE_BYTES = 0, 6, 8, 9
 def time_profile(bench: Bench, rows: int, key: str) -> None:
     """pail also chooses a layout and forecasts its files in this time."""
     source = bank_data(bench, rows, key) / "transactions"
-    print_title(f"Profile: {rows:,} rows, {key} key")
+    title = f"Profile: {rows:,} rows, {key} key"
+    print_title(title)
     ours = time_pail(bench, ["advise", f"txns={source}"])
     print_result(ours)
     if "duckdb" not in bench.engines:
         return
     peer = sql_peer("DuckDB", "SUMMARIZE", f"SUMMARIZE FROM {quoted(source / '*.parquet')}")
-    theirs = apart(_time_peer, peer, bench.threads, bench.repeats, None, ours.seconds)
+    theirs = apart(time_peer, peer, bench.threads, bench.repeats, None, ours.seconds)
     ratio = theirs.seconds / ours.seconds
     print_result(theirs, f"{ratio:.2f}x")
-    print(f"  {ratio:.2f}x DuckDB; goal 1x {'met' if ratio >= 1 else 'MISSED'}")
+    bench.judge(title, ratio, 1)
 
 
 def fresh_warehouse(bench: Bench, name: str) -> Bench:

@@ -112,16 +112,16 @@ def writes(bench: Bench, tables: dict[str, Path]) -> dict[str, Write]:
 
 def run(bench: Bench, rows: int) -> None:
     tables = lay_out(bench, rows)
-    ratios = {
-        title: compare(bench, f"{title}: {rows:,} rows", ["sql", query], peers_of(query, tables))
-        for title, query in queries(bench, rows).items()
-    }
+    for title, query in queries(bench, rows).items():
+        compare(bench, title, ["sql", query], peers_of(query, tables))
     for title, write in writes(bench, tables).items():
-        ratios[title] = compare_write(bench, f"{title}: {rows:,} rows", write, 0.8)
-    print("\nThe fastest peer's time over pail's, worst first; goal at least 0.8x")
-    for title in sorted(ratios, key=ratios.__getitem__):
-        print(f"  {ratios[title]:6.2f}x  {title}")
-    helped = [ratio for title, ratio in ratios.items() if title.endswith("[layout]")]
-    print(
-        f"Geometric mean where the layout helps: {statistics.geometric_mean(helped):.2f}x; goal 2x"
-    )
+        compare_write(bench, title, write, 0.8)
+    print(f"\n{rows:,} rows: the fastest peer's time over pail's, worst first; goal at least 0.8x")
+    for title in sorted(bench.ratios, key=bench.ratios.__getitem__):
+        print(f"  {bench.ratios[title]:6.2f}x  {title}")
+    for name, is_helped in ("where the layout helps, goal 2x", True), ("elsewhere", False):
+        ratios = [
+            ratio for title, ratio in bench.ratios.items() if ("[layout]" in title) == is_helped
+        ]
+        if ratios:
+            print(f"Geometric mean {name}: {statistics.geometric_mean(ratios):.2f}x")

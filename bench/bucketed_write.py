@@ -172,7 +172,7 @@ def spark_peer(write: Write) -> Peer:
 
 def compare_write(
     bench: Bench, title: str, write: Write, goal: float, with_spark: bool = False
-) -> float:
+) -> None:
     peers = [
         Peer("Polars", "sort, then a partitioned sink", partial(polars_sink, write)),
         Peer("Polars", "partition_by, then sort and write each", partial(polars_each, write)),
@@ -181,4 +181,4 @@ def compare_write(
         *([spark_peer(write)] if with_spark else []),
     ]
     check = partial(read_back, write)
-    return compare(bench, title, write.arguments(), peers, goal, write.output, check)
+    compare(bench, title, write.arguments(), peers, goal, write.output, check)

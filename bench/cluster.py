@@ -80,6 +80,6 @@ def run(bench: Bench, rows: int) -> None:
         print_title(title)
         print_result(ours)
         print_result(theirs, f"{ratio:.2f}x")
-        print(f"  goal {GOAL}x {'met' if ratio >= GOAL else 'MISSED'}")
+        bench.judge(title, ratio, GOAL)
         if not same_rows(ours.answer, theirs.answer):
             bench.wrong_answers.append(title)

@@ -124,7 +124,8 @@ def speed(bench: Bench, root: Path, engines: list[Zorder], rows: int) -> None:
     raw = bank_data(bench, rows) / "transactions"
     cap = ["--option", f"maxRecordsPerFile={rows // 8}"]
     run_pail(bench, ["write", raw, "--path", source, "--using", "delta", *cap])
-    print_title(f"ZORDER BY ({', '.join(columns)}) of {rows:,} rows into about 16 files")
+    title = f"ZORDER BY ({', '.join(columns)}) of {rows:,} rows into about 16 files"
+    print_title(title)
     tries = [on_a_copy(bench, source, engines[0], columns, 16) for _ in range(bench.repeats)]
     results = [min(tries, key=lambda result: result.seconds)]
     results += [on_a_copy(bench, source, zorder, columns, 16) for zorder in engines[1:]]
@@ -133,8 +134,7 @@ def speed(bench: Bench, root: Path, engines: list[Zorder], rows: int) -> None:
         print_result(result, f"{result.seconds / results[0].seconds:.2f}x")
     if results[1:]:
         ratio = min(result.seconds for result in results[1:]) / results[0].seconds
-        verdict = "met" if ratio >= SPEED_GOAL else "MISSED"
-        print(f"  {ratio:.2f}x the fastest peer; goal {SPEED_GOAL}x {verdict}")
+        bench.judge(title, ratio, SPEED_GOAL)
 
     def limited(table: Path, columns: list[str], file_bytes: int) -> Result:
         script = ";".join(statements(table, columns, file_bytes))

@@ -1,16 +1,12 @@
-"""pail inside another program: Python and C beside the command, and data going in and out."""
+"""pail inside another program: data going in and out."""
 
-import json
-import subprocess
-import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bank import BUCKETS, JOIN, bank_data, lay_out
+from bank import BUCKETS, bank_data
 from bucketed_write import Write, read_back
 from engines import by_path, quoted, start_datafusion, start_duckdb, start_polars
 from harness import (
@@ -19,23 +15,15 @@ from harness import (
     Result,
     Rows,
     Work,
-    _time_peer,
     apart,
     print_result,
     print_title,
     same_rows,
+    time_peer,
 )
+from interfaces import command_line, process_work, start_pail
 
-ROOT = Path(__file__).resolve().parent.parent
 KEY = "account_id"
-
-
-def start_pail(bench: Bench, threads: int) -> Any:
-    sys.path.insert(0, str(bench.binary.parent / "python"))
-    from pail.sql import SparkSession
-
-    settings: dict[str, Any] = {"spark.sql.warehouse.dir": bench.warehouse, "pail.threads": threads}
-    return SparkSession.builder.config(map=settings).getOrCreate()
 
 
 def race(
@@ -49,11 +37,11 @@ def race(
 ) -> None:
     """Times each of pail's ways against the fastest of `peers`. All must give one answer."""
     print_title(title)
-    peers = [peer for peer in peers if peer.engine.lower() in bench.engines | {"command"}]
+    peers = [peer for peer in peers if peer.engine.lower() in bench.engines]
     results: list[Result] = []
     for way in [*ours, *peers]:
         lead = min((result.seconds for result in results[len(ours) :]), default=float("inf"))
-        result = apart(_time_peer, way, bench.threads, bench.repeats, output, lead)
+        result = apart(time_peer, way, bench.threads, bench.repeats, output, lead)
         if output and answer:
             result.answer = apart(answer, output)
         results.append(result)
@@ -63,87 +51,15 @@ def race(
         print_result(result, "DIFFERS" * differs)
     for result in results[: len(ours)] if peers else []:
         ratio = min(peer.seconds for peer in results[len(ours) :]) / result.seconds
-        verdict = "met" if ratio >= goal else "MISSED"
-        print(f"  {result.formulation}: {ratio:.2f}x the fastest other; goal {goal:.2g}x {verdict}")
+        bench.judge(f"{title}, {result.formulation}", ratio, goal)
 
 
-# ---- Python and C beside the command ----
-
-
-def process_work(command: list[str | Path], output: Path | None, threads: int) -> Work:
-    """A whole process, which prints JSON Lines unless its output goes to a file."""
-
-    def work() -> Rows:
-        if output:
-            output.mkdir()
-            with (output / "rows").open("w") as file:
-                subprocess.run(command, stdout=file, check=True)
-            return []
-        lines = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()
-        return [tuple(json.loads(line, parse_float=Decimal).values()) for line in lines]
-
-    return work
-
-
-def command_line(bench: Bench, sql: str, form: str = "json") -> list[str | Path]:
-    settings = ["--warehouse", str(bench.warehouse), "--threads", str(bench.threads)]
-    return [bench.binary, "sql", sql, "--quiet", "--format", form, *settings]
-
-
-def python_join(bench: Bench, threads: int) -> Work:
-    spark = start_pail(bench, threads)
-    from pail.sql import functions as F
-
-    def work() -> Rows:
-        joined = spark.table("txns").join(spark.table("accounts"), KEY)
-        totals = joined.groupBy("segment").agg(F.count("*"), F.sum("amount")).orderBy("segment")
-        return [tuple(row) for row in totals.collect()]
-
-    return work
+# ---- A bucketed write from memory. Each engine starts with the rows in its own best form. ----
 
 
 def save_buckets(frame: Any, output: Path) -> Rows:
     frame.write.bucketBy(BUCKETS, KEY).sortBy(KEY).parquet(str(output))
     return []
-
-
-def python_write(bench: Bench, write: Write, threads: int) -> Work:
-    spark = start_pail(bench, threads)
-    return lambda: save_buckets(spark.read.parquet(str(write.source)), write.output)
-
-
-def build_embedded(bench: Bench) -> Path:
-    program, library = bench.data / "embedded", bench.binary.parent
-    flags = ["-O2", f"-I{ROOT / 'include'}", f"-L{library}", f"-Wl,-rpath,{library}", "-lpail"]
-    subprocess.run(["cc", str(ROOT / "bench/embedded.c"), "-o", str(program), *flags], check=True)
-    return program
-
-
-def beside_the_command(bench: Bench, write: Write) -> None:
-    program = build_embedded(bench)
-
-    def compare(title: str, sql: str, python: Callable[[int], Work], *checks: Any) -> None:
-        in_c: list[str | Path] = [program, bench.warehouse, str(bench.threads), sql]
-        ours = [
-            Peer("pail", "Python", python),
-            Peer("pail", "C", partial(process_work, in_c, None)),
-        ]
-        command = Peer("command", "", partial(process_work, command_line(bench, sql), None))
-        race(bench, title, ours, [command], 1 / 1.1, *checks)
-
-    compare("Join and group, from Python and C", JOIN, partial(python_join, bench))
-    create = (
-        f"DROP TABLE IF EXISTS written; CREATE TABLE written USING parquet CLUSTERED BY ({KEY}) "
-        f"SORTED BY ({KEY}) INTO {BUCKETS} BUCKETS LOCATION {quoted(write.output)} "
-        f"AS SELECT * FROM {by_path(write.source)}"
-    )
-    python = partial(python_write, bench, write)
-    compare(
-        "Bucketed write, from Python and C", create, python, write.output, partial(read_back, write)
-    )
-
-
-# ---- A bucketed write from memory. Each engine starts with the rows in its own best form. ----
 
 
 def in_arrow(write: Write) -> Any:
@@ -288,9 +204,7 @@ def printing(bench: Bench, write: Write, rows: int) -> None:
 
 def run(bench: Bench, rows: int) -> None:
     raw = bank_data(bench, rows)
-    lay_out(bench, raw)
     write = Write(raw / "transactions", bench.data / "out", KEY, BUCKETS)
-    beside_the_command(bench, write)
     from_memory(bench, write)
     going_out(bench, write, rows)
     fewer = bank_data(bench, rows // 4) / "transactions"

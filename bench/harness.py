@@ -2,14 +2,15 @@
 
 A peer runs in a process of its own, warm: start-up and a first run are not counted. pail is timed
 as a whole process, unless a query is so short that it too is timed warm, through Python. Each
-figure is the best of a few runs. This process imports no engine, since a child's peak memory starts
-at its parent's.
+figure is the best of a few runs; with no repeats, for large inputs, the first run is the only one.
+This process imports no engine, since a child's peak memory starts at its parent's.
 """
 
 import json
 import math
 import multiprocessing
 import os
+import re
 import resource
 import shutil
 import signal
@@ -29,6 +30,7 @@ Rows = list[tuple[Any, ...]]
 Work = Callable[[], Rows]
 
 SHORT_SECONDS = 0.05
+SHORT_REPEATS = 5
 
 
 @dataclass
@@ -39,12 +41,22 @@ class Bench:
     repeats: int
     engines: set[str]
     verbose: bool
+    cases: str
     wrong_answers: list[str] = field(default_factory=list)
     ratios: dict[str, float] = field(default_factory=dict)
 
     @property
     def warehouse(self) -> Path:
         return self.data / "warehouse"
+
+    def wants(self, title: str) -> bool:
+        return re.search(self.cases, title) is not None
+
+    def judge(self, title: str, ratio: float, goal: float | None) -> None:
+        """Records the fastest peer's time over pail's."""
+        self.ratios[title] = ratio
+        verdict = f"; goal {goal:.2g}x {'met' if ratio >= goal else 'MISSED'}" if goal else ""
+        print(f"  {ratio:.2f}x the fastest peer{verdict}")
 
 
 @dataclass
@@ -92,8 +104,8 @@ def clear(output: Path | None) -> None:
 
 
 def _children_peak_bytes() -> int:
-    """Of live child processes, such as Spark's JVM."""
-    peak = 0
+    """Of the largest child process that has ended, and the live ones, such as Spark's JVM."""
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
     for children in Path("/proc/self/task").glob("*/children"):
         for child in children.read_text().split():
             status = Path(f"/proc/{child}/status").read_text()
@@ -101,12 +113,12 @@ def _children_peak_bytes() -> int:
     return peak
 
 
-def _time_peer(peer: Peer, threads: int, repeats: int, output: Path | None, lead: float) -> Result:
+def time_peer(peer: Peer, threads: int, repeats: int, output: Path | None, lead: float) -> Result:
     """`lead` is the best time of any peer so far. One that is far behind gets no more runs."""
     work = peer.setup(threads)
     times = []
     if peer.may_fail and lead < math.inf:
-        signal.alarm(math.ceil((1 + repeats) * 4 * lead) + 5)
+        signal.alarm(math.ceil((1 + 3 * repeats) * 1.5 * lead) + 3)
     for _ in range(1 + repeats):
         clear(output)
         start = time.perf_counter()
@@ -117,7 +129,7 @@ def _time_peer(peer: Peer, threads: int, repeats: int, output: Path | None, lead
         if len(times) > 1 and min(times) > 1.5 * lead:
             break
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 + _children_peak_bytes()
-    return Result(peer.engine, peer.formulation, min(times[1:]), peak, answer)
+    return Result(peer.engine, peer.formulation, min(times[1:] or times), peak, answer)
 
 
 def run_pail(bench: Bench, arguments: Sequence[str | Path]) -> Result:
@@ -141,7 +153,7 @@ def time_pail(bench: Bench, arguments: Sequence[str | Path], output: Path | None
     for _ in range(1 + bench.repeats):
         clear(output)
         results.append(run_pail(bench, arguments))
-    best = min(results[1:], key=lambda result: result.seconds)
+    best = min(results[1:] or results, key=lambda result: result.seconds)
     best.peak_bytes = max(result.peak_bytes for result in results)
     return best
 
@@ -160,7 +172,7 @@ def time_in_process(bench: Bench, query: str, whole: Result) -> Result:
     """A short query as the peers run theirs, with no start-up."""
     remark = f"in-process; the whole process takes {whole.seconds:.3f} s"
     pail = Peer("pail", remark, partial(_in_process_work, bench, query))
-    result: Result = apart(_time_peer, pail, bench.threads, bench.repeats, None, math.inf)
+    result: Result = apart(time_peer, pail, bench.threads, SHORT_REPEATS, None, math.inf)
     result.answer, result.peak_bytes = whole.answer, whole.peak_bytes
     return result
 
@@ -205,8 +217,8 @@ def compare(
     goal: float | None = None,
     output: Path | None = None,
     read_back: Callable[[Path], Rows] | None = None,
-) -> float:
-    """Prints one case, and returns the fastest peer's time over pail's.
+) -> None:
+    """Prints one case, and records its ratio.
 
     A case that writes puts its files in `output`, and its answer is what `read_back` makes of them.
     """
@@ -217,17 +229,20 @@ def compare(
             result.answer = apart(read_back, output)
         return result
 
+    if not bench.wants(title):
+        return
     print_title(title)
     ours = finish(time_pail(bench, arguments, output))
     is_query = len(arguments) == 2 and str(arguments[1]).startswith(("SELECT", "WITH"))
+    repeats = bench.repeats
     if is_query and ours.seconds < SHORT_SECONDS:
-        ours = time_in_process(bench, str(arguments[1]), ours)
+        ours, repeats = time_in_process(bench, str(arguments[1]), ours), SHORT_REPEATS
     print_result(ours)
     best: dict[str, Result] = {}
     for peer in (peer for peer in peers if peer.engine.lower() in bench.engines):
         lead = min((result.seconds for result in best.values()), default=math.inf)
         try:
-            result = finish(apart(_time_peer, peer, bench.threads, bench.repeats, output, lead))
+            result = finish(apart(time_peer, peer, bench.threads, repeats, output, lead))
         except Exception as error:
             if not peer.may_fail:
                 raise
@@ -237,6 +252,7 @@ def compare(
         if not same_rows(result.answer, ours.answer):
             bench.wrong_answers.append(f"{title}: {peer.engine}, {peer.formulation}")
             print_result(result, "DIFFERS")
+            print(f"    its first row is {result.answer[:1]}, and pail's {ours.answer[:1]}")
             continue
         if bench.verbose:
             print_result(result, "(tried)")
@@ -245,11 +261,5 @@ def compare(
     clear(output)
     for result in best.values():
         print_result(result, f"{result.seconds / ours.seconds:.2f}x")
-    ratio = min((result.seconds / ours.seconds for result in best.values()), default=math.nan)
     if best:
-        bench.ratios[title] = ratio
-    if goal and best:
-        print(
-            f"  {ratio:.2f}x the fastest peer; goal {goal}x {'met' if ratio >= goal else 'MISSED'}"
-        )
-    return ratio
+        bench.judge(title, min(result.seconds for result in best.values()) / ours.seconds, goal)

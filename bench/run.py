@@ -18,6 +18,7 @@ SUITES = [
     "memory",
     "tpch",
     "breadth",
+    "interfaces",
     "relayout",
     "clustering",
     "embedding",
@@ -42,7 +43,8 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
     parser.add_argument("--rows", type=int, default=20_000_000, help="scales every suite")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=3, help="after a warm-up; 0 times that")
+    parser.add_argument("--cases", default="", help="compare only the titles that match this")
     parser.add_argument("--peers", default=",".join(PEERS), help="separated by commas")
     parser.add_argument("--data", type=Path, default=ROOT / "build" / "bench")
     parser.add_argument("--binary", type=Path, default=ROOT / "build" / "pail")
@@ -54,16 +56,20 @@ def main() -> None:
         parser.error(f"unknown suite or peer: {', '.join(sorted(unknown))}")
 
     data = args.data.resolve()
-    bench = Bench(args.binary.resolve(), data, args.threads, args.repeats, engines, args.verbose)
+    bench = Bench(
+        args.binary.resolve(), data, args.threads, args.repeats, engines, args.verbose, args.cases
+    )
     versions = ", ".join(f"{name} {version(PEERS[name])}" for name in sorted(engines))
     print(f"{args.threads} threads, best of {args.repeats}; {versions}")
+    kept = {suite: data / f"{suite}-{args.rows}.json" for suite in SUITES}
     for suite in args.suites or SUITES:
-        bench.ratios = {}
+        bench.ratios = (
+            json.loads(kept[suite].read_text()) if args.cases and kept[suite].exists() else {}
+        )
         import_module(suite).run(bench, args.rows)
         if bench.ratios:
-            (data / f"{suite}-{args.rows}.json").write_text(json.dumps(bench.ratios))
+            kept[suite].write_text(json.dumps(bench.ratios))
     if args.chart:
-        kept = {suite: data / f"{suite}-{args.rows}.json" for suite in SUITES}
         ratios = {
             suite: json.loads(file.read_text()) for suite, file in kept.items() if file.exists()
         }
