@@ -1,4 +1,5 @@
-/* Rows go where Spark's bucket hash sends them, so a moved side can meet a bucketed one. */
+/* Rows go where Spark's bucket hash sends them, so a moved side can meet a bucketed one. Where no
+ * plan relies on that, a cheaper hash does. */
 #include "exec/exchange.h"
 
 #include "exec/cluster.h"
@@ -31,6 +32,29 @@ static Status sample_rows(Batch **batch, uint64_t stride, uint64_t *seed, uint32
     return batch_gather(all, rows, count, batch, err);
 }
 
+/* Replaces the batch with its rows that have a value in `column`. */
+static Status drop_nulls(Batch **batch, size_t column, uint32_t *rows, Error *err)
+{
+    const uint8_t *valid = (*batch)->columns[column]->valid;
+    size_t count = valid ? mask_to_rows(valid, (*batch)->row_count, rows) : (*batch)->row_count;
+    if (count == (*batch)->row_count)
+        return STATUS_OK;
+    OWNED(Batch) all = TAKE(*batch);
+    return batch_gather(all, rows, count, batch, err);
+}
+
+/* By the hash's low half, since key tables go by the high one. */
+static Status deal_cheaply(Vector *const *keys, size_t key_count, size_t row_count,
+                           uint32_t partition_count, uint32_t *partitions, Error *err)
+{
+    SCRATCH uint64_t *hashes = NULL;
+    TRY(RESERVE(hashes, row_count, err));
+    hash_keys(keys, key_count, row_count, hashes);
+    for (size_t row = 0; row < row_count; row++)
+        partitions[row] = (uint32_t)((hashes[row] & UINT32_MAX) * partition_count >> 32);
+    return STATUS_OK;
+}
+
 static Status deal_rows(const Dealer *dealer, const Task *task, Stream *rows, Error *err)
 {
     Shuffle *shuffle = dealer->node->exchange->shuffle;
@@ -46,8 +70,13 @@ static Status deal_rows(const Dealer *dealer, const Task *task, Stream *rows, Er
         TRY(RESERVE(partitions, batch->row_count, err));
         if (plan->exchange.kind == EXCHANGE_SAMPLE)
             TRY(sample_rows(&batch, (uint64_t)plan->limit, &seed, partitions, err));
+        for (size_t i = 0; plan->exchange.drops_null_keys && i < dealer->shape.key_count; i++)
+            TRY(drop_nulls(&batch, dealer->shape.keys[i], partitions, err));
         if (plan->exchange.kind == EXCHANGE_FILES)
             TRY(deal_by_file(dealer->node->execution->terms, batch, partitions, err));
+        else if (!plan->bucket_count && dealer->partition_count > 1)
+            TRY(deal_cheaply(shape_keys(&dealer->shape, batch, keys), dealer->shape.key_count,
+                             batch->row_count, dealer->partition_count, partitions, err));
         else
             spark_buckets(shape_keys(&dealer->shape, batch, keys),
                           dealer->partition_count > 1 ? dealer->shape.key_count : 0,

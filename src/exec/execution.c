@@ -19,8 +19,7 @@ static Node *make_node(Execution *execution, const Plan *plan, Node *parent)
                            &execution->figures[plan->id]);
     for (size_t i = 0; i < plan->inputs.count; i++)
         node->inputs[i] = make_node(execution, plan->inputs.items[i], node);
-    if (plan->kind == PLAN_TOP)
-        top_bound_link(node);
+    top_bound_link(node);
     return node;
 }
 

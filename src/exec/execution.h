@@ -57,7 +57,7 @@ typedef struct Node {
     PlanFigures *figures;
     size_t task_count;      /* once prepared */
     size_t first_task;      /* how many tasks the earlier inputs of its parent have */
-    struct TopBound *bound; /* a top-N and the scan below it share one */
+    struct TopBound *bound; /* a top-N, or min and max, share one with the scan below */
     TaskList assigned;      /* on an executor, the share of the stage that ends here */
     union {
         struct ScanTasks *scan;

@@ -5,6 +5,7 @@
  * states are then sorted, which may spill, and merged as they stream. */
 #include "exec/aggregator.h"
 #include "exec/ordering.h"
+#include "exec/top_bound.h"
 #include "vector/key_table.h"
 
 #define MAX_PARTIAL_GROUPS 131072
@@ -53,6 +54,13 @@ static bool is_full(const HashAggregate *aggregate)
     return size_bytes > execution_task_budget(aggregate->op.node->execution) / 3;
 }
 
+static Status offer_extremes(HashAggregate *aggregate, Error *err)
+{
+    OWNED(Batch) results = NULL;
+    TRY(aggregator_emit(&aggregate->aggregator, aggregate->groups.batch, 0, false, &results, err));
+    return top_bound_offer_extremes(aggregate->op.node->bound, results, err);
+}
+
 /* Aggregates until the input ends or the table is full, and sets the groups up to be given out. */
 static Status fill(HashAggregate *aggregate, Error *err)
 {
@@ -75,7 +83,7 @@ static Status fill(HashAggregate *aggregate, Error *err)
     if (key_count)
         TRY(key_table_take_keys(aggregate->table, aggregate->groups.batch->columns, err));
     key_table_close(TAKE(aggregate->table));
-    return STATUS_OK;
+    return op->node->bound ? offer_extremes(aggregate, err) : STATUS_OK;
 }
 
 /* Makes each row of the next batch a group of its own. */

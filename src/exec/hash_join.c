@@ -51,7 +51,7 @@ static Status build_own_table(HashJoin *join, Error *err)
                      &rows, &ended, err));
     if (!ended)
         return merge_instead(join, resume_stream(op->node, &op->task, rows, TAKE(build)), err);
-    TRY(join_table_open(&join->shapes[BUILD], rows, &join->own_table, err));
+    TRY(join_table_open(op->node, &join->shapes[BUILD], rows, &join->own_table, err));
     join->table = join->own_table;
     return STATUS_OK;
 }
@@ -94,8 +94,11 @@ static Status hash_join_next(Stream *stream, Batch **out, Error *err)
             break;
         }
         TRY(matcher_set_probe(join->matcher, probe, &groups, err));
-        join_table_find(join->table, shape_keys(&join->shapes[PROBE], probe, join->keys),
-                        probe->row_count, groups);
+        if (join_table_ranges(join->table))
+            TRY(matcher_find_spans(join->matcher, join_table_ranges(join->table), err));
+        else
+            join_table_find(join->table, shape_keys(&join->shapes[PROBE], probe, join->keys),
+                            probe->row_count, groups);
     }
     return matcher_next_leftover(join->matcher, out, err);
 }

@@ -58,7 +58,7 @@ static Status share_build_side(Node *node, const RowShape *shape, ShuffleSize si
     if (!execution->ctx.cluster) /* or else executors may need it */
         exchange_release(build);
     build->figures->row_count = rows->row_count;
-    TRY(join_table_open(shape, rows, &node->broadcast, err));
+    TRY(join_table_open(node, shape, rows, &node->broadcast, err));
     execution->held_bytes += join_table_size_bytes(node->broadcast);
     return make_key_filters(node, shape, rows, err);
 }

@@ -2,7 +2,7 @@
  * Matcher then does the rest alike for both: the extra condition, the join's kind, the output. */
 #pragma once
 
-#include "exec/operator.h"
+#include "exec/range_index.h"
 
 /* Build rows in groups of equal keys. */
 typedef struct BuildRows {
@@ -22,6 +22,8 @@ size_t matcher_probe_rows(const Matcher *matcher);
 /* Takes over `probe`, and returns room for the group of each of its rows, or ROW_NONE, which the
  * caller fills. NULL keys may be given a group; the matcher knows whether they join. */
 FALLIBLE matcher_set_probe(Matcher *matcher, Batch *probe, uint32_t **groups, Error *err);
+/* In place of filling the groups: has `index` find each probe row's span of the build rows. */
+FALLIBLE matcher_find_spans(Matcher *matcher, const RangeIndex *index, Error *err);
 /* Says that the probe batch just set meets its group in several parts. Unless this is the `first`,
  * it keeps the matches that it had; unless it is the `last`, no row of it counts as unmatched yet.
  */
@@ -37,10 +39,13 @@ typedef struct JoinTable JoinTable;
 #define JOIN_TABLE_BYTES_PER_ROW 56
 
 /* Takes over `rows`. */
-FALLIBLE join_table_open(const RowShape *shape, Batch *rows, JoinTable **out, Error *err);
+FALLIBLE join_table_open(const Node *join, const RowShape *shape, Batch *rows, JoinTable **out,
+                         Error *err);
 void join_table_close(JoinTable *table); /* NULL is fine */
 BuildRows join_table_rows(const JoinTable *table);
 size_t join_table_size_bytes(const JoinTable *table);
+/* If not NULL, it stands in for join_table_find. */
+const RangeIndex *join_table_ranges(const JoinTable *table);
 void join_table_find(const JoinTable *table, Vector *const *keys, size_t row_count,
                      uint32_t *groups);
 

@@ -1,5 +1,5 @@
 /* Keys lead to groups through a hash table, or through a plain array when they are integers close
- * together. With no keys, all rows are one group. */
+ * together. With no keys, all rows are one group, unless a range index narrows it. */
 #include "exec/join.h"
 #include "vector/key_table.h"
 
@@ -14,6 +14,7 @@ struct JoinTable {
     int64_t lowest;
     uint64_t cell_count;
     uint32_t *starts, *rows;
+    RangeIndex *ranges;
 };
 
 DEFINE_OWNED(JoinTable, join_table_close)
@@ -78,7 +79,8 @@ static Status list_groups(JoinTable *table, const uint32_t *groups, Error *err)
     return STATUS_OK;
 }
 
-Status join_table_open(const RowShape *shape, Batch *rows, JoinTable **out, Error *err)
+Status join_table_open(const Node *join, const RowShape *shape, Batch *rows, JoinTable **out,
+                       Error *err)
 {
     OWNED(Batch) batch = rows;
     OWNED(Batch) keys = NULL;
@@ -93,7 +95,10 @@ Status join_table_open(const RowShape *shape, Batch *rows, JoinTable **out, Erro
         TRY(index_by_value(table, keys->columns[0], groups, err));
     if (shape->key_count && !table->cells)
         TRY(index_by_hash(table, keys, groups, err));
-    TRY(list_groups(table, groups, err));
+    if (!shape->key_count)
+        TRY(range_index_open(join, rows, &table->ranges, err));
+    if (!table->ranges)
+        TRY(list_groups(table, groups, err));
     *out = TAKE(table);
     return STATUS_OK;
 }
@@ -104,6 +109,7 @@ void join_table_close(JoinTable *table)
         return;
     batch_free(table->batch);
     key_table_close(table->keys);
+    range_index_close(table->ranges);
     memory_free(table->cells);
     memory_free(table->starts);
     memory_free(table->rows);
@@ -112,14 +118,21 @@ void join_table_close(JoinTable *table)
 
 BuildRows join_table_rows(const JoinTable *table)
 {
-    return (BuildRows){table->batch, table->starts, table->rows};
+    return (BuildRows){table->batch, table->starts,
+                       table->ranges ? range_index_rows(table->ranges) : table->rows};
+}
+
+const RangeIndex *join_table_ranges(const JoinTable *table)
+{
+    return table->ranges;
 }
 
 size_t join_table_size_bytes(const JoinTable *table)
 {
     return batch_size_bytes(table->batch) + (table->keys ? key_table_size_bytes(table->keys) : 0) +
            memory_capacity(table->cells) + memory_capacity(table->starts) +
-           memory_capacity(table->rows);
+           memory_capacity(table->rows) +
+           (table->ranges ? range_index_size_bytes(table->ranges) : 0);
 }
 
 static ALWAYS_INLINE void find_cells(const JoinTable *restrict table, const Vector *restrict key,

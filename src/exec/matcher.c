@@ -36,6 +36,7 @@ struct Matcher {
 
     Batch *probe;
     uint32_t *groups;
+    RowSpans spans; /* if it has ends, `groups` are its starts */
     uint8_t *probe_matched;
     bool fresh;             /* nothing has been done with the probe batch yet */
     size_t row, pair_index; /* the next pair: a probe row, and a place in its group */
@@ -63,6 +64,7 @@ static void matcher_release(void *state)
     Matcher *matcher = state;
     batch_free(matcher->probe);
     memory_free(matcher->groups);
+    memory_free(matcher->spans.ends);
     memory_free(matcher->probe_matched);
     memory_free(matcher->build_matched);
     for (int side = PROBE; side <= BUILD; side++) {
@@ -133,6 +135,17 @@ Status matcher_set_probe(Matcher *matcher, Batch *probe, uint32_t **groups, Erro
     TRY(RESERVE(matcher->groups, probe->row_count, err));
     *groups = matcher->groups;
     return pairs_reserve(&matcher->pairs, MAX(probe->row_count, matcher->op->batch_rows), err);
+}
+
+Status matcher_find_spans(Matcher *matcher, const RangeIndex *index, Error *err)
+{
+    RowSpans *spans = &matcher->spans;
+    spans->starts = matcher->groups;
+    TRY(RESERVE(spans->ends, matcher->probe->row_count, err));
+    TRY(range_index_find(index, matcher->probe, spans, err));
+    for (size_t row = 0, count = matcher->probe->row_count; row < count; row++)
+        spans->starts[row] = spans->starts[row] < spans->ends[row] ? spans->starts[row] : ROW_NONE;
+    return STATUS_OK;
 }
 
 void matcher_set_round(Matcher *matcher, bool first, bool last)
@@ -263,6 +276,7 @@ static void flag_groups(Matcher *matcher)
 static void list_pairs(Matcher *matcher)
 {
     const BuildRows build = matcher->build;
+    const uint32_t *ends = matcher->spans.ends;
     uint32_t *restrict probe_rows = matcher->pairs.rows[PROBE];
     uint32_t *restrict build_rows = matcher->pairs.rows[BUILD];
     size_t count = 0, limit = matcher->batch_pairs, row = matcher->row, skip = matcher->pair_index;
@@ -277,7 +291,8 @@ static void list_pairs(Matcher *matcher)
         if (group == ROW_NONE)
             continue;
         size_t first = group_start(&build, group) + skip;
-        size_t left = group_start(&build, group + 1) - first, taken = MIN(left, limit - count);
+        size_t left = (ends ? ends[row] : group_start(&build, group + 1)) - first;
+        size_t taken = MIN(left, limit - count);
         for (size_t i = 0; i < taken; i++, count++) {
             probe_rows[count] = (uint32_t)row;
             build_rows[count] = build_row(&build, first + i);
@@ -346,7 +361,7 @@ static Status next_pairs(Matcher *matcher, Batch **out, Error *err)
     size_t first_row = matcher->row;
     TRY(task_check(matcher->op->ctx, &matcher->op->task, err));
     list_pairs(matcher);
-    if (matcher->condition)
+    if (matcher->condition && !matcher->spans.is_exact)
         TRY(test_pairs(matcher, err));
     if (matcher->join->kind != JOIN_INNER)
         TRY(flag_pairs(matcher, err));

@@ -1,7 +1,7 @@
 /* Joins two streams that arrive in key order, holding one window of the build side at a time.
  *
  *     probe   3 7 7 | 7 9 12      A window never splits a key, so every probe row up to its last
- * key build   [2 7 7 7] [8 9]     can be settled against it; the first row past that ends it.
+ *     build   [2 7 7 7] [8 9]     key can be settled against it; the first row past that ends it.
  *
  * Both sides are reduced to their runs of equal keys first, so the comparing is done once for each
  * key and not for each row.
@@ -32,20 +32,6 @@ typedef struct MergeJoin {
 
 typedef enum KeyKind { KEY_I32, KEY_I64, KEY_TEXT, KEY_ANY } KeyKind;
 
-static ALWAYS_INLINE int compare_text(Str a, Str b)
-{
-    /* Keys mostly match or differ early, so whole words settle them. */
-    size_t shared = MIN(a.size, b.size);
-    for (size_t at = 0; at < shared; at += 8) {
-        uint64_t x = __builtin_bswap64(load_u64(a.data + at));
-        uint64_t y = __builtin_bswap64(load_u64(b.data + at));
-        int unused_bits = shared - at < 8 ? 64 - 8 * (int)(shared - at) : 0;
-        if (x >> unused_bits != y >> unused_bits)
-            return x < y ? -1 : 1;
-    }
-    return (a.size > b.size) - (a.size < b.size);
-}
-
 static ALWAYS_INLINE int compare_keys(KeyKind kind, Vector *const *a, size_t a_row,
                                       Vector *const *b, size_t b_row, size_t key_count)
 {
@@ -54,7 +40,7 @@ static ALWAYS_INLINE int compare_keys(KeyKind kind, Vector *const *a, size_t a_r
         return a[0]->i32[a_row] < b[0]->i32[b_row] ? -1 : a[0]->i32[a_row] > b[0]->i32[b_row];
     case KEY_I64:
         return a[0]->i64[a_row] < b[0]->i64[b_row] ? -1 : a[0]->i64[a_row] > b[0]->i64[b_row];
-    case KEY_TEXT: return compare_text(vector_text(a[0], a_row), vector_text(b[0], b_row));
+    case KEY_TEXT: return text_compare(vector_text(a[0], a_row), vector_text(b[0], b_row));
     default: return keys_compare(a, a_row, b, b_row, NULL, key_count);
     }
 }

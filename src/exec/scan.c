@@ -39,6 +39,7 @@ typedef struct Scan {
     ReadRequest request;
     FileReader *reader;
     uint64_t split_rows;
+    bool only_counts;
     uint32_t *rows, *passed;
 } Scan;
 
@@ -73,7 +74,7 @@ static Status plan_steps(Scan *scan, Error *err)
         LIST_PUSH(&op->arena, &scan->steps, step);
     }
     Step last = {.bound = op->node->bound};
-    if (last.bound) {
+    if (last.bound && top_bound_selects_rows(last.bound)) {
         LIST_PUSH(&op->arena, &last.reads,
                   need_column(scan, all->items[top_bound_column(last.bound)]));
         LIST_PUSH(&op->arena, &scan->steps, last);
@@ -141,8 +142,9 @@ static Status open_split(Scan *scan, size_t *row_count, Error *err)
                           scan->op.batch_rows, &source->constant, err));
     }
     TopBound *bound = scan->op.node->bound;
-    if (bound && top_bound_column(bound) < scan->data_field_count)
-        scan->request.predicate = top_bound_narrow(bound, scan->op.node->scan->predicate);
+    if (bound)
+        scan->request.predicate =
+            top_bound_narrow(bound, scan->op.node->scan->predicate, scan->data_field_count);
     ScanAhead *ahead = scan->op.node->scan->ahead;
     OpenedSplit opened = {0};
     if (ahead && task->part_count == 1)
@@ -258,6 +260,7 @@ static Status read_window(Scan *scan, size_t row_count, Batch **out, Error *err)
 static Status scan_next(Stream *stream, Batch **out, Error *err)
 {
     Scan *scan = (Scan *)stream;
+    size_t counted = 0;
     while (!*out && scan->split != scan->end) {
         size_t row_count;
         TRY(task_check(scan->op.ctx, &scan->op.task, err));
@@ -266,12 +269,14 @@ static Status scan_next(Stream *stream, Batch **out, Error *err)
         else
             TRY(scan->reader->advance(scan->reader, &row_count, err));
         scan->split_rows += row_count;
-        if (row_count)
-            TRY(read_window(scan, row_count, out, err));
-        else
+        if (!row_count)
             finish_split(scan);
+        else if (scan->only_counts)
+            counted += row_count;
+        else
+            TRY(read_window(scan, row_count, out, err));
     }
-    return STATUS_OK;
+    return counted ? batch_new(0, counted, out, err) : STATUS_OK;
 }
 
 static void scan_release(Operator *op)
@@ -282,6 +287,19 @@ static void scan_release(Operator *op)
         vector_release(scan->sources[i].constant);
     memory_free(scan->rows);
     memory_free(scan->passed);
+}
+
+/* count(*) can take all rows as one batch, since it does nothing for each. */
+static bool only_counts_rows(const Node *node)
+{
+    if (!node || node->plan->kind != PLAN_AGGREGATE || node->plan->keys.count)
+        return false;
+    const Logical *logical = node->plan->logical;
+    for (size_t i = 0; i < logical->aggregate.calls.count; i++)
+        if (logical->aggregate.calls.items[i].args.count ||
+            logical->aggregate.calls.items[i].filter)
+            return false;
+    return true;
 }
 
 /* `run_count` is how many of these the task reads side by side. */
@@ -306,6 +324,8 @@ static Status open_splits(Node *node, const Task *task, SplitList splits, size_t
         MIN(affordable, (scan->request.column_count + 1) * BUFFER_BYTES_PER_COLUMN);
     scan->request.predicate = node->scan->predicate;
     scan->request.release_descriptor = run_count > MAX_OPEN_RUNS;
+    scan->only_counts =
+        !scan->columns.count && !scan->steps.count && only_counts_rows(node->parent);
     if (!scan->steps.count)
         return STATUS_OK;
     TRY(RESERVE(scan->rows, scan->op.batch_rows, err));

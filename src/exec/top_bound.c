@@ -1,5 +1,5 @@
-/* Only rows that are strictly worse are left out, so the result does not depend on which task
- * learns what first. */
+/* Rows that tie with the bound are left out only if nothing can tell them apart, so the result does
+ * not depend on which task learns what first. */
 #include "exec/top_bound.h"
 
 #include "plan/pruning.h"
@@ -9,9 +9,11 @@
 struct TopBound {
     size_t column;
     SortOrder order;
+    bool is_extreme;
+    TopBound *next; /* of the aggregate's next call */
     pthread_mutex_t lock;
-    Vector *value;             /* one row; NULL until a task has enough rows */
-    const Predicate *narrowed; /* by that value, once asked for */
+    Vector *value;            /* one row; NULL until a task has enough rows */
+    const Predicate *reaches; /* that value, once asked for */
     Arena arena;
 
     size_t wanted;
@@ -57,23 +59,69 @@ static bool passes_bound_down(const Plan *plan, ColumnId *id)
     }
 }
 
-void top_bound_link(Node *top)
+/* The scan that a column of the node's input comes from, or NULL. `*id` becomes that scan's. */
+static Node *find_scan(Node *node, ColumnId *id)
 {
-    if (!top->plan->keys.count || type_is_nested(top->plan->keys.items[0].type))
-        return;
-    ColumnId id = top->plan->keys.items[0].id;
-    Node *node = top->inputs[0];
-    while (columns_find(&node->plan->output, id) >= 0 && passes_bound_down(node->plan, &id))
+    node = node->inputs[0];
+    while (columns_find(&node->plan->output, *id) >= 0 && passes_bound_down(node->plan, id))
         node = node->inputs[0];
-    if (node->plan->kind != PLAN_SCAN || columns_find(&node->plan->output, id) < 0)
+    bool found = node->plan->kind == PLAN_SCAN && columns_find(&node->plan->output, *id) >= 0;
+    return found ? node : NULL;
+}
+
+static TopBound *bound_new(Node *scan, ColumnId id, SortOrder order, size_t wanted)
+{
+    Arena *arena = &scan->execution->arena;
+    size_t column = (size_t)columns_find(&scan->plan->logical->scan.columns, id);
+    TopBound *bound = ARENA_NEW(arena, TopBound, column, order, .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .wanted = wanted, .best_lock = PTHREAD_MUTEX_INITIALIZER);
+    arena_defer(arena, release_bound, bound);
+    return bound;
+}
+
+static void link_top(Node *top)
+{
+    const Plan *plan = top->plan;
+    if (!plan->keys.count || type_is_nested(plan->keys.items[0].type))
         return;
-    Arena *arena = &top->execution->arena;
-    size_t column = (size_t)columns_find(&node->plan->logical->scan.columns, id);
-    top->bound = node->bound =
-        ARENA_NEW(arena, TopBound, column, top->plan->orders[0], PTHREAD_MUTEX_INITIALIZER,
-                  .wanted = (size_t)(top->plan->limit + top->plan->offset),
-                  .best_lock = PTHREAD_MUTEX_INITIALIZER);
-    arena_defer(arena, release_bound, top->bound);
+    ColumnId id = plan->keys.items[0].id;
+    Node *scan = find_scan(top, &id);
+    if (scan)
+        top->bound = scan->bound =
+            bound_new(scan, id, plan->orders[0], (size_t)(plan->limit + plan->offset));
+}
+
+static void link_extremes(Node *aggregate)
+{
+    const Logical *logical = aggregate->plan->logical;
+    TopBound *first = NULL, **last = &first;
+    Node *scan = NULL;
+    for (size_t i = 0; i < logical->aggregate.calls.count; i++) {
+        const AggregateCall *call = &logical->aggregate.calls.items[i];
+        bool is_max = strcmp(call->name, "max") == 0;
+        if ((!is_max && strcmp(call->name, "min") != 0) || call->filter ||
+            call->args.items[0]->kind != EXPR_COLUMN || type_is_nested(call->type))
+            return;
+        ColumnId id = call->args.items[0]->column.id;
+        scan = find_scan(aggregate, &id);
+        if (!scan)
+            return;
+        *last = bound_new(scan, id, (SortOrder){is_max, .nulls_last = true}, 1);
+        (*last)->is_extreme = true;
+        last = &(*last)->next;
+    }
+    if (scan)
+        aggregate->bound = scan->bound = first;
+}
+
+void top_bound_link(Node *node)
+{
+    const Plan *plan = node->plan;
+    if (plan->kind == PLAN_TOP)
+        link_top(node);
+    if (plan->kind == PLAN_AGGREGATE && !plan->keys.count &&
+        plan->aggregate.step == AGGREGATE_PARTIAL)
+        link_extremes(node);
 }
 
 /* A reference, or NULL. */
@@ -96,7 +144,7 @@ Status top_bound_offer(TopBound *bound, const Vector *keys, Error *err)
     if (!bound->value || vector_select_up_to(offered, bound->value, 0, bound->order, &chosen)) {
         vector_release(bound->value);
         bound->value = TAKE(offered);
-        bound->narrowed = NULL;
+        bound->reaches = NULL;
     }
     pthread_mutex_unlock(&bound->lock);
     return STATUS_OK;
@@ -126,6 +174,18 @@ Status top_bound_finish_task(TopBound *bound, const Vector *keys, Error *err)
     return status;
 }
 
+Status top_bound_offer_extremes(TopBound *bound, const Batch *results, Error *err)
+{
+    for (size_t call = 0; bound; call++, bound = bound->next)
+        TRY(top_bound_offer(bound, results->columns[call], err));
+    return STATUS_OK;
+}
+
+bool top_bound_selects_rows(const TopBound *bound)
+{
+    return !bound->is_extreme;
+}
+
 size_t top_bound_column(const TopBound *bound)
 {
     return bound->column;
@@ -148,10 +208,13 @@ static const Predicate *predicate_of(TopBound *bound)
     Arena *arena = &bound->arena;
     const Type *type = bound->value->type;
     Value value = value_copy(arena, type, vector_value(bound->value, 0));
+    /* The two zeros tie, and yet print apart. */
+    bool must_beat = bound->is_extreme && !type_is_float(type);
+    PredicateKind above = must_beat ? PREDICATE_GREATER : PREDICATE_GREATER_EQUAL;
+    PredicateKind below = must_beat ? PREDICATE_LESS : PREDICATE_LESS_EQUAL;
     Predicate *reaches = ARENA_NEW(
-        arena, Predicate, bound->order.descending ? PREDICATE_GREATER_EQUAL : PREDICATE_LESS_EQUAL,
-        .column = bound->column, .type = type, .values = arena_copy(arena, &value, sizeof value),
-        .value_count = 1);
+        arena, Predicate, bound->order.descending ? above : below, .column = bound->column,
+        .type = type, .values = arena_copy(arena, &value, sizeof value), .value_count = 1);
     if (bound->order.nulls_last)
         return reaches;
     Predicate *is_null =
@@ -159,13 +222,26 @@ static const Predicate *predicate_of(TopBound *bound)
     return ARENA_NEW(arena, Predicate, PREDICATE_OR, reaches, is_null);
 }
 
-const Predicate *top_bound_narrow(TopBound *bound, const Predicate *predicate)
+/* What passes `required` and reaches this bound or a later one; NULL until all are known. */
+static const Predicate *reaches_any(TopBound *bound, const Predicate *required, size_t field_count)
 {
+    const Predicate *later = bound->next ? reaches_any(bound->next, NULL, field_count) : NULL;
+    if (bound->column >= field_count || (bound->next && !later))
+        return NULL;
     pthread_mutex_lock(&bound->lock);
-    if (!bound->narrowed && bound->value && vector_is_valid(bound->value, 0))
-        bound->narrowed = predicate_and(&bound->arena, predicate, predicate_of(bound));
-    if (bound->narrowed)
-        predicate = bound->narrowed;
+    if (!bound->reaches && bound->value && vector_is_valid(bound->value, 0))
+        bound->reaches = predicate_of(bound);
+    const Predicate *any = bound->reaches;
+    if (any && later)
+        any = ARENA_NEW(&bound->arena, Predicate, PREDICATE_OR, any, later);
+    if (any)
+        any = predicate_and(&bound->arena, required, any);
     pthread_mutex_unlock(&bound->lock);
-    return predicate;
+    return any;
+}
+
+const Predicate *top_bound_narrow(TopBound *bound, const Predicate *predicate, size_t field_count)
+{
+    const Predicate *narrowed = reaches_any(bound, predicate, field_count);
+    return narrowed ? narrowed : predicate;
 }

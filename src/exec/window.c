@@ -14,16 +14,15 @@ typedef struct Window {
     int64_t rows_before; /* of that partition, before `last_row` */
 } Window;
 
-static bool calls_named(const Plan *plan, size_t index, const char *name)
+static RankKind rank_kind(const Plan *plan, size_t index)
 {
-    return name_equal(plan->logical->window.calls.items[index].call.name, name);
+    return window_rank_kind(&plan->logical->window.calls.items[index]);
 }
 
 static bool only_ranks(const Plan *plan)
 {
     for (size_t i = 0; i < plan->logical->window.calls.count; i++)
-        if (!calls_named(plan, i, "row_number") && !calls_named(plan, i, "rank") &&
-            !calls_named(plan, i, "dense_rank"))
+        if (rank_kind(plan, i) == RANK_NONE)
             return false;
     return true;
 }
@@ -38,8 +37,7 @@ static Status follow_on(Window *window, size_t count, Error *err)
     for (size_t i = 0; i < plan->logical->window.calls.count; i++) {
         int32_t *ranks = window->result.batch->columns[first_call + i]->i32;
         int32_t last = window->last_row->columns[first_call + i]->i32[0];
-        int32_t shift =
-            calls_named(plan, i, "dense_rank") ? last - 1 : (int32_t)window->rows_before;
+        int32_t shift = rank_kind(plan, i) == RANK_DENSE ? last - 1 : (int32_t)window->rows_before;
         for (size_t row = 0; row < count; row++)
             ranks[row] = ranks[row] == 1 ? last : ranks[row] + shift;
     }

@@ -1,8 +1,6 @@
 /* The table of aggregate functions, and the part of binding a call that they all share. */
 #include "expr/aggregate_kernel.h"
 
-#include "expr/evaluator.h"
-
 static const AggregateFunction functions[] = {
     {{"count", NULL, "* | value, ...", "The number of rows, or of those with no NULL argument."},
      0,
@@ -230,14 +228,6 @@ Status aggregate_take_positive(AggregateBinding *binding, Error *err)
         return error_set(err, STATUS_INVALID, "argument %zu of `%s` must be positive, not %d",
                          binding->base.count + 1, binding->base.name, (int)value.integer);
     return STATUS_OK;
-}
-
-Status evaluate_once(const Context *ctx, const Expr *expr, const ColumnList *columns,
-                     const Batch *batch, Vector **out, Error *err)
-{
-    OWNED(Evaluator) evaluator = NULL;
-    TRY(evaluator_open(ctx, expr, columns, 0, &evaluator, err));
-    return evaluator_run(evaluator, batch, out, err);
 }
 
 static const Type *words_type(Arena *arena, size_t word_count)

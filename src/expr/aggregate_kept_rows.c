@@ -19,7 +19,7 @@ typedef struct Span {
 
 typedef struct KeptRows {
     BatchBuilder args;
-    uint32_t *groups;
+    uint32_t *groups;   /* NULL while there is only group 0 */
     int64_t *weights;   /* NULL while all are 1 */
     uint32_t *by_group; /* NULL until sorted */
     size_t next_condensing;
@@ -63,8 +63,15 @@ static Status keep_weights(KeptRows *kept, const int64_t *weights, const uint32_
     return STATUS_OK;
 }
 
-/* Appends `rows` of `args` and of `weights`, which may be NULL. With no `rows` it is those from
- * `first` on. The caller sets their groups. */
+static Status need_groups(KeptRows *kept, Error *err)
+{
+    if (kept->groups)
+        return STATUS_OK;
+    return memory_create(&kept->groups, (kept->args.row_count + 1) * sizeof *kept->groups, err);
+}
+
+/* Appends `rows` of `args` and of `weights`, which may be NULL. With no `rows` it is the arguments
+ * from `first` on, and the weights from 0. The caller sets their groups. */
 static Status keep_rows(const AggregateCall *call, KeptRows *kept, Vector *const *args,
                         const int64_t *weights, const uint32_t *rows, size_t first, size_t count,
                         Error *err)
@@ -75,8 +82,9 @@ static Status keep_rows(const AggregateCall *call, KeptRows *kept, Vector *const
                          call->name, ROW_NONE - 1);
     memory_free(TAKE(kept->by_group));
     TRY(start_keeping(call, kept, err));
-    TRY(RESERVE(kept->groups, total, err));
-    TRY(keep_weights(kept, weights ? weights + first : NULL, rows, count, err));
+    if (kept->groups)
+        TRY(RESERVE(kept->groups, total, err));
+    TRY(keep_weights(kept, weights, rows, count, err));
     for (size_t arg = 0; arg < call->args.count && count; arg++)
         TRY(rows ? builder_append_rows(&kept->args.columns[arg], args[arg], rows, count, err)
                  : builder_append(&kept->args.columns[arg], args[arg], first, count, err));
@@ -112,8 +120,10 @@ static Status keep_only(Accumulator *accumulator, const uint8_t *is_kept, const 
 
     SCOPED(KeptRows) old = *kept;
     *kept = (KeptRows){.next_condensing = old.next_condensing};
+    if (old.groups)
+        TRY(need_groups(kept, err));
     TRY(keep_rows(&accumulator->call, kept, args->columns, weights, rows, 0, count, err));
-    for (size_t index = 0; index < count; index++)
+    for (size_t index = 0; old.groups && index < count; index++)
         kept->groups[index] = old.groups[rows[index]] - dropped_groups;
     return STATUS_OK;
 }
@@ -161,7 +171,8 @@ static Status weigh_rows(Accumulator *accumulator, int64_t *weights, Error *err)
     OWNED(Batch) rows = NULL;
     TRY(batch_new(1 + kept->args.column_count, count, &rows, err));
     TRY(vector_new(type_of(TYPE_INT), count, &rows->columns[0], err));
-    memcpy(rows->columns[0]->i32, kept->groups, count * sizeof *kept->groups);
+    for (size_t row = 0; row < count; row++)
+        rows->columns[0]->i32[row] = kept->groups ? (int32_t)kept->groups[row] : 0;
     for (size_t arg = 0; arg < kept->args.column_count; arg++)
         rows->columns[1 + arg] = vector_retain(kept->args.columns[arg].vector);
     for (size_t row = 0; row < count; row++)
@@ -206,50 +217,66 @@ Status kept_rows_update(Accumulator *accumulator, Vector *const *args, const Gro
     KeptRows *kept = accumulator->kept;
     size_t start = kept->args.row_count, count = groups->row_count;
     SCRATCH uint32_t *rows = NULL;
-    if (args[0]->valid) {
+    SCOPED(FirstCodes) firsts = {0};
+    if (accumulator->call.kernel->condense == merge_equal_rows && accumulator->call.args.count == 1)
+        TRY(first_codes_find(&firsts, args[0], groups, err));
+    const uint8_t *is_kept = firsts.is_first ? firsts.is_first : args[0]->valid;
+    if (is_kept) {
         TRY(RESERVE(rows, count, err));
-        count = mask_to_rows(args[0]->valid, count, rows);
+        count = mask_to_rows(is_kept, count, rows);
     }
-    TRY(keep_rows(&accumulator->call, kept, args, NULL, rows, 0, count, err));
-    uint32_t *restrict kept_groups = kept->groups + start;
-    for (size_t index = 0; index < count; index++)
-        kept_groups[index] = (uint32_t)group_of(groups, rows ? rows[index] : index);
+    if (groups->ids)
+        TRY(need_groups(kept, err));
+    TRY(keep_rows(&accumulator->call, kept, args, firsts.counts, rows, 0, count, err));
+    uint32_t *restrict kept_groups = kept->groups;
+    for (size_t index = 0; kept_groups && index < count; index++)
+        kept_groups[start + index] = (uint32_t)group_of(groups, rows ? rows[index] : index);
     return condense_if_due(accumulator, err);
 }
 
-/* A state is an array of structs: the arguments, and the weight if rows may have one. */
+/* A state is an array of the arguments, and one of their weights, which is empty if all are 1. */
 const Type *kept_rows_state_type(Arena *arena, const AggregateCall *call)
 {
     size_t arg_count = call->args.count;
-    Field *fields = ARENA_ARRAY(arena, Field, arg_count + 1);
+    Field *args = ARENA_ARRAY(arena, Field, arg_count);
     for (size_t arg = 0; arg < arg_count; arg++)
-        fields[arg] = (Field){arena_printf(arena, "arg%zu", arg), call->args.items[arg]->type};
-    fields[arg_count] = (Field){"weight", type_of(TYPE_BIGINT)};
-    return type_array(arena,
-                      type_struct(arena, fields, arg_count + (call->kernel->condense != NULL)));
+        args[arg] = (Field){arena_printf(arena, "arg%zu", arg), call->args.items[arg]->type};
+    Field fields[] = {{"rows", type_array(arena, type_struct(arena, args, arg_count))},
+                      {"weights", type_array(arena, type_of(TYPE_BIGINT))}};
+    return type_struct(arena, fields, 1 + (call->kernel->condense != NULL));
 }
 
-static bool are_all_one(const int64_t *weights, size_t count)
+/* One for each row of the states; NULL if all are 1. */
+static Status weights_of_states(const Vector *states, int64_t **out, Error *err)
 {
-    int64_t others = 0;
-    for (size_t row = 0; row < count; row++)
-        others |= weights[row] ^ 1;
-    return !others;
+    const Vector *given = states->type->field_count > 1 ? states->children[1] : NULL;
+    if (!given || given->offsets[states->length] == given->offsets[0])
+        return STATUS_OK;
+    const int64_t *offsets = states->children[0]->offsets;
+    TRY(RESERVE(*out, (size_t)(offsets[states->length] - offsets[0]), err));
+    for (size_t state = 0; state < states->length; state++) {
+        int64_t *weights = *out + (offsets[state] - offsets[0]), first = given->offsets[state];
+        bool is_given = given->offsets[state + 1] > first;
+        for (int64_t row = 0; row < offsets[state + 1] - offsets[state]; row++)
+            weights[row] = is_given ? given->children[0]->i64[first + row] : 1;
+    }
+    return STATUS_OK;
 }
 
 Status kept_rows_merge(Accumulator *accumulator, const Vector *states, const Groups *groups,
                        Error *err)
 {
-    const AggregateCall *call = &accumulator->call;
     KeptRows *kept = accumulator->kept;
-    Vector *const *fields = states->children[0]->children;
-    const int64_t *offsets = states->offsets;
+    const Vector *rows = states->children[0];
+    const int64_t *offsets = rows->offsets;
     size_t next = kept->args.row_count, count = (size_t)(offsets[groups->row_count] - offsets[0]);
-    const int64_t *weights = call->kernel->condense ? fields[call->args.count]->i64 : NULL;
-    if (count && weights && are_all_one(weights + offsets[0], count))
-        weights = NULL;
-    TRY(keep_rows(call, kept, fields, weights, NULL, (size_t)offsets[0], count, err));
-    for (size_t state = 0; state < groups->row_count; state++) {
+    SCRATCH int64_t *weights = NULL;
+    TRY(weights_of_states(states, &weights, err));
+    if (groups->ids)
+        TRY(need_groups(kept, err));
+    TRY(keep_rows(&accumulator->call, kept, rows->children[0]->children, weights, NULL,
+                  (size_t)offsets[0], count, err));
+    for (size_t state = 0; kept->groups && state < groups->row_count; state++) {
         uint32_t *restrict kept_groups = kept->groups, group = (uint32_t)group_of(groups, state);
         for (size_t end = next + (size_t)(offsets[state + 1] - offsets[state]); next < end; next++)
             kept_groups[next] = group;
@@ -257,24 +284,44 @@ Status kept_rows_merge(Accumulator *accumulator, const Vector *states, const Gro
     return condense_if_due(accumulator, err);
 }
 
+/* 8 if the next 8 rows share a group, and otherwise 1. Merged states bring long runs, whose rows
+ * would each wait for the count of the one before. */
+static ALWAYS_INLINE size_t rows_alike(const uint32_t *groups, size_t left)
+{
+    enum { RUN = 8 };
+    bool is_run = left >= RUN && groups[0] == groups[RUN - 1] &&
+                  memcmp(groups, groups + 1, (RUN - 1) * sizeof *groups) == 0;
+    return is_run ? RUN : 1;
+}
+
 static Status sort_by_group(Accumulator *accumulator, Error *err)
 {
     KeptRows *kept = accumulator->kept;
     if (kept->by_group)
         return STATUS_OK;
+    TRY(need_groups(kept, err));
     TRY(RESERVE(kept->by_group, kept->args.row_count, err));
     Span *spans = accumulator_slot(accumulator, 0);
     memset(spans, 0, accumulator->group_count * sizeof *spans);
-    for (size_t row = 0; row < kept->args.row_count; row++)
-        spans[kept->groups[row]].end++;
+    const uint32_t *groups = kept->groups;
+    size_t row_count = kept->args.row_count;
+    for (size_t row = 0, step; row < row_count; row += step) {
+        step = rows_alike(groups + row, row_count - row);
+        spans[groups[row]].end += (uint32_t)step;
+    }
     uint32_t start = 0;
     for (size_t group = 0; group < accumulator->group_count; group++) {
         uint32_t size = spans[group].end;
         spans[group] = (Span){start, start};
         start += size;
     }
-    for (uint32_t row = 0; row < kept->args.row_count; row++)
-        kept->by_group[spans[kept->groups[row]].end++] = row;
+    for (size_t row = 0, step; row < row_count; row += step) {
+        step = rows_alike(groups + row, row_count - row);
+        Span *span = &spans[groups[row]];
+        for (size_t index = 0, end = span->end; index < step; index++)
+            kept->by_group[end + index] = (uint32_t)(row + index);
+        span->end += (uint32_t)step;
+    }
     return STATUS_OK;
 }
 
@@ -321,6 +368,16 @@ static Status gather_groups(Accumulator *accumulator, const Span *spans, size_t 
     return STATUS_OK;
 }
 
+/* An array for each group, whose items the caller sets. With no `offsets` all are empty. */
+static Status new_arrays(const Type *type, const uint32_t *offsets, size_t count, Vector **out,
+                         Error *err)
+{
+    TRY(vector_new(type, count, out, err));
+    for (size_t group = 0; group <= count; group++)
+        (*out)->offsets[group] = offsets ? offsets[group] : 0;
+    return STATUS_OK;
+}
+
 Status kept_rows_states(Accumulator *accumulator, const void *slots, size_t count, Vector **out,
                         Error *err)
 {
@@ -328,18 +385,19 @@ Status kept_rows_states(Accumulator *accumulator, const void *slots, size_t coun
     SCOPED(GroupedRows) grouped = {0};
     OWNED(Vector) states = NULL;
     TRY(gather_groups(accumulator, slots, count, &grouped, err));
-    if (accumulator->call.kernel->condense && !grouped.weights)
-        TRY(vector_repeat(type_of(TYPE_BIGINT), (Value){.integer = 1}, grouped.args->row_count,
-                          &grouped.weights, err));
     TRY(vector_new(type, count, &states, err));
-    for (size_t group = 0; group <= count; group++)
-        states->offsets[group] = grouped.offsets[group];
-    TRY(vector_new(type_element(type), grouped.args->row_count, &states->children[0], err));
-    Vector **fields = states->children[0]->children;
+    TRY(new_arrays(type->fields[0].type, grouped.offsets, count, &states->children[0], err));
+    Vector *rows = states->children[0];
+    TRY(vector_new(type_element(rows->type), grouped.args->row_count, &rows->children[0], err));
     for (size_t arg = 0; arg < grouped.args->column_count; arg++)
-        fields[arg] = TAKE(grouped.args->columns[arg]);
-    if (grouped.weights)
-        fields[grouped.args->column_count] = TAKE(grouped.weights);
+        rows->children[0]->children[arg] = TAKE(grouped.args->columns[arg]);
+    if (type->field_count > 1) {
+        TRY(new_arrays(type->fields[1].type, grouped.weights ? grouped.offsets : NULL, count,
+                       &states->children[1], err));
+        if (!grouped.weights)
+            TRY(vector_new(type_of(TYPE_BIGINT), 0, &grouped.weights, err));
+        states->children[1]->children[0] = TAKE(grouped.weights);
+    }
     *out = TAKE(states);
     return STATUS_OK;
 }
@@ -361,7 +419,7 @@ static Status drop_rows(Accumulator *accumulator, size_t count, Error *err)
     SCRATCH uint8_t *is_kept = NULL;
     TRY(RESERVE(is_kept, kept->args.row_count, err));
     for (size_t row = 0; row < kept->args.row_count; row++)
-        is_kept[row] = kept->groups[row] >= count;
+        is_kept[row] = (kept->groups ? kept->groups[row] : 0) >= count;
     return keep_only(accumulator, is_kept, kept->weights, (uint32_t)count, err);
 }
 

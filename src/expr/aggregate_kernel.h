@@ -6,8 +6,8 @@
 #pragma once
 
 #include "expr/aggregate.h"
+#include "expr/evaluator.h"
 #include "expr/function.h"
-#include "vector/batch.h"
 
 /* For a kernel whose slots refer to values that it keeps elsewhere. */
 typedef struct KeptValues {
@@ -74,6 +74,17 @@ static ALWAYS_INLINE size_t group_of(const Groups *groups, size_t row)
 
 /* Makes sure that there are slots for `group_count` groups. */
 FALLIBLE accumulator_grow(Accumulator *accumulator, size_t group_count, Error *err);
+
+/* A batch of coded text, less its NULLs and the rows that repeat a code within a group. */
+typedef struct FirstCodes {
+    uint8_t *is_first; /* NULL if the text is not coded, or too few rows would repeat */
+    int64_t *counts;   /* at each first row, how many it stands for */
+} FirstCodes;
+
+FALLIBLE first_codes_find(FirstCodes *firsts, const Vector *values, const Groups *groups,
+                          Error *err);
+void first_codes_release(FirstCodes *firsts);
+DEFINE_SCOPED(FirstCodes, first_codes_release)
 
 /* Makes a row of an unshared result NULL. */
 static inline FALLIBLE result_set_null(Vector *result, size_t row, Error *err)
@@ -165,10 +176,6 @@ FALLIBLE aggregate_take_constant(AggregateBinding *binding, ArgKind kind, Value 
 /* Likewise for an INT above 0. */
 FALLIBLE aggregate_take_positive(AggregateBinding *binding, Error *err);
 void aggregate_add_constant(AggregateBinding *binding, TypeKind kind, Value value);
-
-/* Opens an evaluator for just one batch. */
-FALLIBLE evaluate_once(const Context *ctx, const Expr *expr, const ColumnList *columns,
-                       const Batch *batch, Vector **out, Error *err);
 
 /* aggregate_sum.c */
 enum { SUM_AVERAGES = 1 << 0, SUM_TRIES = 1 << 1 };

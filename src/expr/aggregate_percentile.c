@@ -138,19 +138,29 @@ static int64_t select_by_partitioning(Item *items, size_t count, int64_t rank)
 /* Makes the rows with keys from `low` to `high` the band. */
 static KERNEL void take_band(Sample *sample, int64_t low, int64_t high)
 {
+    enum { STEP = 1024 };
     const Vector values = *sample->spans->args->columns[0];
     const Sample span = *sample;
-    size_t count = 0;
-    int64_t below = 0, within = 0;
-    for (uint32_t row = span.start; row < span.end; row++) {
-        Item item = {key_of(&values, row), weight_of(&span, row)};
-        int64_t is_within = (item.key >= low) & (item.key <= high);
-        span.items[count] = item;
-        count += (size_t)is_within;
-        within += item.weight & -is_within;
-        below += item.weight & -(int64_t)(item.key < low);
+    int64_t keys[STEP], below = 0, within = 0;
+    uint8_t is_within[STEP];
+    uint32_t rows[STEP];
+    sample->item_count = 0;
+    for (size_t start = span.start; start < span.end; start += STEP) {
+        size_t count = MIN(STEP, span.end - start);
+        for (size_t index = 0; index < count; index++)
+            keys[index] = key_of(&values, start + index);
+        for (size_t index = 0; index < count; index++) {
+            is_within[index] = (keys[index] >= low) & (keys[index] <= high);
+            below += weight_of(&span, start + index) & -(int64_t)(keys[index] < low);
+        }
+        count = mask_to_rows(is_within, count, rows);
+        Item *items = span.items + sample->item_count;
+        for (size_t index = 0; index < count; index++) {
+            items[index] = (Item){keys[rows[index]], weight_of(&span, start + rows[index])};
+            within += items[index].weight;
+        }
+        sample->item_count += count;
     }
-    sample->item_count = count;
     sample->first_rank = below;
     sample->end_rank = below + within;
 }

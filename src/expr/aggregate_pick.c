@@ -20,23 +20,13 @@ typedef struct Winners {
     size_t count;
 } Winners;
 
-/* Most texts differ in their first word, which may reach into the slack. */
-static ALWAYS_INLINE int compare_text(Str a, Str b)
-{
-    uint64_t a_word = __builtin_bswap64(load_u64(a.data)),
-             b_word = __builtin_bswap64(load_u64(b.data));
-    if (a_word != b_word && (size_t)__builtin_clzll(a_word ^ b_word) / 8 < MIN(a.size, b.size))
-        return a_word > b_word ? 1 : -1;
-    return str_compare(a, b);
-}
-
 static ALWAYS_INLINE int compare_rows(const Vector *a, size_t a_row, const Vector *b, size_t b_row)
 {
     switch (a->type->storage) {
     case STORAGE_I32: return (a->i32[a_row] > b->i32[b_row]) - (a->i32[a_row] < b->i32[b_row]);
     case STORAGE_I64: return (a->i64[a_row] > b->i64[b_row]) - (a->i64[a_row] < b->i64[b_row]);
     case STORAGE_I128: return (a->i128[a_row] > b->i128[b_row]) - (a->i128[a_row] < b->i128[b_row]);
-    case STORAGE_BYTES: return compare_text(vector_text(a, a_row), vector_text(b, b_row));
+    case STORAGE_BYTES: return text_compare(vector_text(a, a_row), vector_text(b, b_row));
     default: return vector_compare(a, a_row, b, b_row);
     }
 }
@@ -148,7 +138,10 @@ static Status update_pick(Accumulator *accumulator, Vector *const *args, const G
     const AggregateCall *call = &accumulator->call;
     bool ignores_nulls = call->constants.count == 0 || call->constants.items[0]->value.integer;
     const uint8_t *present = ignores_nulls ? args[call->args.count - 1]->valid : NULL;
-    return offer_rows(accumulator, args, present, groups, err);
+    SCOPED(FirstCodes) firsts = {0};
+    if (call->args.count == 1 && aggregate_variant(call) <= PICK_GREATEST)
+        TRY(first_codes_find(&firsts, args[0], groups, err));
+    return offer_rows(accumulator, args, firsts.is_first ? firsts.is_first : present, groups, err);
 }
 
 static Status merge_picks(Accumulator *accumulator, const Vector *states, const Groups *groups,

@@ -24,17 +24,22 @@ static size_t register_count(const AggregateCall *call)
 }
 
 /* The arguments are the value and its hash. */
-static Status update_sketch(Accumulator *accumulator, Vector *const *args, const Groups *groups,
-                            Error *err)
+static KERNEL Status update_sketch(Accumulator *accumulator, Vector *const *args,
+                                   const Groups *groups, Error *err)
 {
     (void)err;
     int index_bits = __builtin_ctzll(accumulator->slot_bytes);
-    for (size_t row = 0; row < groups->row_count; row++) {
-        uint64_t hash = (uint64_t)args[1]->i64[row];
-        uint8_t *registers = accumulator_slot(accumulator, group_of(groups, row));
-        uint8_t *chosen = &registers[sketch_register(hash, index_bits)];
-        uint8_t rank = (uint8_t)(sketch_rank(hash, index_bits) * vector_is_valid(args[0], row));
-        *chosen = MAX(*chosen, rank);
+    const Groups rows = *groups;
+    const Vector values = *args[0];
+    const int64_t *hashes = args[1]->i64;
+    uint8_t *registers = accumulator_slot(accumulator, 0);
+    for (size_t row = 0; row < rows.row_count; row++) {
+        uint64_t hash = (uint64_t)hashes[row];
+        uint8_t *chosen =
+            &registers[group_of(&rows, row) << index_bits | sketch_register(hash, index_bits)];
+        uint8_t rank = sketch_rank(hash, index_bits);
+        if (UNLIKELY(rank > *chosen) && vector_is_valid(&values, row))
+            *chosen = rank;
     }
     return STATUS_OK;
 }

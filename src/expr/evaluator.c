@@ -382,3 +382,11 @@ Status evaluator_select(Evaluator *evaluator, const Batch *batch, uint32_t *rows
     *count = mask_to_rows(passes, all.count, rows);
     return STATUS_OK;
 }
+
+Status evaluate_once(const Context *ctx, const Expr *expr, const ColumnList *columns,
+                     const Batch *batch, Vector **out, Error *err)
+{
+    OWNED(Evaluator) evaluator = NULL;
+    TRY(evaluator_open(ctx, expr, columns, 0, &evaluator, err));
+    return evaluator_run(evaluator, batch, out, err);
+}

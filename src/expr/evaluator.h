@@ -18,3 +18,6 @@ FALLIBLE evaluator_run(Evaluator *evaluator, const Batch *batch, Vector **out, E
 /* Writes the rows where a BOOLEAN expression is true. `rows` has room for all of them. */
 FALLIBLE evaluator_select(Evaluator *evaluator, const Batch *batch, uint32_t *rows, size_t *count,
                           Error *err);
+/* Opens an evaluator for just one batch. */
+FALLIBLE evaluate_once(const Context *ctx, const Expr *expr, const ColumnList *columns,
+                       const Batch *batch, Vector **out, Error *err);

@@ -58,6 +58,13 @@ static Status compute_ranks(const Context *ctx, const WindowCall *call, const Wi
     return STATUS_OK;
 }
 
+RankKind window_rank_kind(const WindowCall *call)
+{
+    if (!call->function || call->function->compute != compute_ranks)
+        return RANK_NONE;
+    return call->function->variant == DENSE_RANK ? RANK_DENSE : RANK_WITH_GAPS;
+}
+
 /* Where rows do not divide evenly, the first tiles have one more. */
 static int32_t tile_of(uint32_t position, uint32_t row_count, uint32_t tile_count)
 {

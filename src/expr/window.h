@@ -46,6 +46,11 @@ FALLIBLE window_bind_with(const ExprMaker *maker, const char *name, const Expr *
                           const AggregateClauses *clauses, WindowCall *out, Error *err);
 void window_print(Buffer *out, const WindowCall *call, const TimeZone *zone);
 
+/* Functions whose result follows from that of the row before. */
+typedef enum RankKind { RANK_NONE, RANK_WITH_GAPS, RANK_DENSE } RankKind;
+
+RankKind window_rank_kind(const WindowCall *call);
+
 /* One or more whole partitions, end to end. */
 typedef struct WindowRows {
     const Batch *batch;

@@ -165,10 +165,10 @@ static void print_remedy(Buffer *out, const Subject *subject)
         print_copy(out, subject);
 }
 
-static bool find_subject(Arena *arena, const Plan *exchange, Subject *subject)
+static bool find_subject(Arena *arena, const Plan *input, const ColumnList *keys, Subject *subject)
 {
-    for (size_t i = 0; i < exchange->keys.count; i++) {
-        Origin origin = trace(exchange, exchange->keys.items[i].id);
+    for (size_t i = 0; i < keys->count; i++) {
+        Origin origin = trace(input, keys->items[i].id);
         if (!origin.scan || (i && origin.scan != subject->plan))
             return false;
         if (!i) {
@@ -180,19 +180,19 @@ static bool find_subject(Arena *arena, const Plan *exchange, Subject *subject)
         subject->cast_to[origin.column] = origin.cast_to;
         subject->any_cast |= origin.cast_to != NULL;
     }
-    return exchange->keys.count != 0;
+    return keys->count != 0;
 }
 
-void plan_explain_exchange(Planner *planner, Plan *plan, uint32_t partner_count)
+void plan_explain_move(Planner *planner, const Plan *input, const ColumnList *keys,
+                       uint32_t partner_count, ExchangePlan *exchange)
 {
-    ExchangePlan *exchange = &plan->exchange;
     Subject subject = {.partner_count = partner_count};
-    if (!plan->keys.count) {
+    if (!keys->count) {
         exchange->reason = "with no equality to join on, every task needs all of this side";
         exchange->remedy = "join on equal keys of tables that are bucketed on them";
         return;
     }
-    if (!find_subject(planner->arena, plan, &subject)) {
+    if (!find_subject(planner->arena, input, keys, &subject)) {
         exchange->reason = "the keys are not the columns of one table";
         exchange->remedy = "store these rows with CREATE TABLE ... CLUSTERED BY the keys";
         return;
@@ -206,4 +206,9 @@ void plan_explain_exchange(Planner *planner, Plan *plan, uint32_t partner_count)
     else
         buffer_append_text(&text, "SET spark.sql.sources.bucketing.enabled=true");
     exchange->remedy = arena_text(planner->arena, buffer_str(&text));
+}
+
+void plan_explain_exchange(Planner *planner, Plan *plan, uint32_t partner_count)
+{
+    plan_explain_move(planner, plan->inputs.items[0], &plan->keys, partner_count, &plan->exchange);
 }

@@ -106,8 +106,9 @@ typedef enum ExchangeKind {
 typedef struct ExchangePlan {
     ExchangeKind kind;
     const char *reason, *remedy;
-    bool is_reused;  /* several have the same input, which the first to run reads for all */
-    size_t original; /* then, the id of one of them */
+    bool drops_null_keys; /* they would match nothing */
+    bool is_reused;       /* several have the same input, which the first to run reads for all */
+    size_t original;      /* then, the id of one of them */
 } ExchangePlan;
 
 typedef struct Plan Plan;

@@ -16,7 +16,7 @@ typedef struct Side {
     Plan *plan;
     ColumnList keys;
     IndexList bucket_keys; /* places in `keys` */
-    bool is_bucketed;
+    bool is_bucketed, is_moved;
 } Side;
 
 static Side make_side(Arena *arena, const LogicalJoin *join, Plan *plan, bool is_left)
@@ -77,6 +77,7 @@ static void move_side(Planner *planner, Side *side, const IndexList *keys, uint3
 {
     side->plan = plan_exchange(planner, side->plan, EXCHANGE_HASH,
                                columns_pick(planner->arena, &side->keys, keys), count);
+    side->is_moved = true;
     plan_explain_exchange(planner, side->plan, partner_count);
 }
 
@@ -98,17 +99,16 @@ static uint32_t align_sides(Planner *planner, Side *sides, const IndexList *all_
     return count;
 }
 
-/* Why `side` could not meet `other` without moving. It is worded on an exchange that is not used.
- */
+/* Why `side` could not meet `other` without moving. */
 static ExchangePlan explain_side(Planner *planner, const Side *side, const Side *other)
 {
     ColumnList keys = other->is_bucketed
                           ? columns_pick(planner->arena, &side->keys, &other->bucket_keys)
                           : side->keys;
-    Plan *exchange = plan_exchange(planner, side->plan, EXCHANGE_BROADCAST, keys, 0);
-    plan_explain_exchange(planner, exchange,
-                          other->is_bucketed ? other->plan->offer.bucket_count : 0);
-    return exchange->exchange;
+    ExchangePlan words = {EXCHANGE_BROADCAST};
+    plan_explain_move(planner, side->plan, &keys,
+                      other->is_bucketed ? other->plan->offer.bucket_count : 0, &words);
+    return words;
 }
 
 static void broadcast(Planner *planner, Side *build, const Side *probe)
@@ -197,14 +197,19 @@ Plan *plan_join(Planner *planner, const Logical *logical, Plan *left, Plan *righ
         }
     }
 
+    bool has_null_safe_key = false;
+    for (size_t i = 0; i < sequence.count; i++) {
+        LIST_PUSH(arena, &join->null_safe, given->keys.items[sequence.items[i]].null_safe);
+        has_null_safe_key |= join->null_safe.items[i];
+    }
     for (int side = PROBE; side <= BUILD; side++) {
         LIST_PUSH(arena, &plan->inputs, sides[side].plan);
         join->keys[side] = columns_pick(arena, &sides[side].keys, &sequence);
+        if (sides[side].is_moved && !has_null_safe_key && !join_keeps_unmatched(join, side))
+            sides[side].plan->exchange.drops_null_keys = true;
         if (join->method == JOIN_BY_MERGE)
             placement_take_order(sides[side].plan, sequence.count);
     }
-    for (size_t i = 0; i < sequence.count; i++)
-        LIST_PUSH(arena, &join->null_safe, given->keys.items[sequence.items[i]].null_safe);
     plan->single_task = sides[PROBE].plan->single_task;
     plan->offer = join_offer(arena, plan);
     if (bucket_count) {

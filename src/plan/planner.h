@@ -39,6 +39,9 @@ uint32_t plan_partition_count(double row_count);
 /* Sets the exchange's reason from why its input is not bucketed on its keys, and the statement that
  * would make it so. `partner_count` is the bucket count that it has to match, or 0. */
 void plan_explain_exchange(Planner *planner, Plan *exchange, uint32_t partner_count);
+/* The same words, for rows that would have to move by `keys`. */
+void plan_explain_move(Planner *planner, const Plan *input, const ColumnList *keys,
+                       uint32_t partner_count, ExchangePlan *exchange);
 
 /* Lets scans on a join's probe side skip rows whose keys the build side lacks. */
 void plan_key_filters(Planner *planner, Plan *join);

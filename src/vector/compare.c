@@ -27,7 +27,7 @@ static ALWAYS_INLINE int compare_values(Storage storage, const Vector *a, size_t
     case STORAGE_I128: return ORDER(a->i128[a_row], b->i128[b_row]);
     case STORAGE_F32: return real_compare(a->f32[a_row], b->f32[b_row]);
     case STORAGE_F64: return real_compare(a->f64[a_row], b->f64[b_row]);
-    case STORAGE_BYTES: return str_compare(vector_text(a, a_row), vector_text(b, b_row));
+    case STORAGE_BYTES: return text_compare(vector_text(a, a_row), vector_text(b, b_row));
     default: return compare_nested(a, a_row, b, b_row);
     }
 }
@@ -110,6 +110,11 @@ static ALWAYS_INLINE void match_rows(Storage storage, bool has_nulls, const Vect
 void vector_match(const Vector *a, const uint32_t *a_rows, const Vector *b, const uint32_t *b_rows,
                   size_t count, uint8_t *same)
 {
+    if (a->type->storage == STORAGE_STRUCT && !a->valid && !b->valid) {
+        for (size_t i = 0; i < a->type->field_count; i++)
+            vector_match(a->children[i], a_rows, b->children[i], b_rows, count, same);
+        return;
+    }
     SPECIALISE(match_rows, a->type->storage, a->valid || b->valid, a, a_rows, b, b_rows, count,
                same);
 }
@@ -222,4 +227,26 @@ size_t vector_select_up_to(const Vector *vector, const Vector *bound, size_t bou
     SPECIALISE(select_up_to, vector->type->storage, vector->valid || bound->valid, vector, bound,
                bound_row, order, rows, &count);
     return count;
+}
+
+/* All values take each step of the search together, so that their loads overlap. */
+static ALWAYS_INLINE void count_below(Storage storage, bool has_nulls, const Vector *sorted,
+                                      const Vector *values, bool or_equal,
+                                      uint32_t *restrict counts)
+{
+    (void)has_nulls;
+    size_t row_count = values->length;
+    memset(counts, 0, row_count * sizeof *counts);
+    for (uint32_t left = (uint32_t)sorted->length; left; left /= 2) {
+        uint32_t step = left - left / 2;
+        for (size_t row = 0; row < row_count; row++) {
+            int order = compare_values(storage, sorted, counts[row] + step - 1, values, row);
+            counts[row] += step & -(uint32_t)(order < or_equal);
+        }
+    }
+}
+
+void vector_count_below(const Vector *sorted, const Vector *values, bool or_equal, uint32_t *counts)
+{
+    SPECIALISE(count_below, values->type->storage, false, sorted, values, or_equal, counts);
 }

@@ -34,3 +34,23 @@ size_t rows_search(Vector *const *keys, size_t start, size_t end, Vector *const 
 /* Writes the rows that do not come after `bound_row` of `bound`, and returns how many. */
 size_t vector_select_up_to(const Vector *vector, const Vector *bound, size_t bound_row,
                            SortOrder order, uint32_t *rows);
+
+/* For each of `values`, how many rows of `sorted` are less, or with `or_equal` not greater.
+ * `sorted` ascends and has no NULL. The count of a NULL value means nothing. */
+void vector_count_below(const Vector *sorted, const Vector *values, bool or_equal,
+                        uint32_t *counts);
+
+/* As str_compare, for text that is followed by slack, as a vector's is. */
+static ALWAYS_INLINE int text_compare(Str a, Str b)
+{
+    size_t shared = MIN(a.size, b.size);
+    for (size_t at = 0; at < shared; at += 8) {
+        uint64_t x = load_u64(a.data + at), y = load_u64(b.data + at);
+        if (x == y)
+            continue;
+        if (at + (size_t)__builtin_ctzll(x ^ y) / 8 >= shared)
+            break;
+        return __builtin_bswap64(x) < __builtin_bswap64(y) ? -1 : 1;
+    }
+    return (a.size > b.size) - (a.size < b.size);
+}

@@ -72,6 +72,20 @@ static void mix_codes(const Vector *vector, size_t start, size_t count, uint64_t
     }
 }
 
+/* The words of nested_word, a field at a time. */
+static void mix_structs(const Vector *vector, size_t start, size_t count, uint64_t *hashes)
+{
+    enum { STEP = 256 };
+    for (size_t done = 0; done < count; done += STEP) {
+        uint64_t words[STEP];
+        size_t step = MIN(STEP, count - done), first = start + done;
+        hash_keys_at(vector->children, vector->type->field_count, first, step, words);
+        for (size_t i = 0; i < step; i++)
+            hashes[done + i] = hash_word(
+                hashes[done + i] ^ (vector_is_valid(vector, first + i) ? words[i] : NULL_WORD));
+    }
+}
+
 static KERNEL void mix_column(const Vector *vector, size_t start, size_t count, uint64_t *hashes)
 {
     if (vector->dictionary && vector->dictionary->length <= MIN(SMALL_DICTIONARY, count)) {
@@ -84,6 +98,7 @@ static KERNEL void mix_column(const Vector *vector, size_t start, size_t count, 
         FIXED_STORAGES(X)
 #undef X
     case STORAGE_BYTES: mix_rows(vector, STORAGE_BYTES, start, count, hashes); break;
+    case STORAGE_STRUCT: mix_structs(vector, start, count, hashes); break;
     default: mix_rows(vector, STORAGE_LIST, start, count, hashes);
     }
 }

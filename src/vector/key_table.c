@@ -3,18 +3,20 @@
  * is empty or has its hash, and then checks the candidates column by column, so the loops are
  * short, have one type each, and overlap their cache misses.
  *
- * Keys that are all coded skip the hashing: their codes index a table of numbers directly. */
+ * Keys with few possible values are hashed only once each, and then found by key_cells.c. */
 #include "vector/key_table.h"
 
 #include "vector/builder.h"
 #include "vector/compare.h"
 #include "vector/hash.h"
+#include "vector/key_cells.h"
 
 #define STEP 1024
 #define MIN_SLOT_BITS 6
 #define MAX_SLOT_BITS 32
 #define CACHED_SLOT_BITS 15
-#define MAX_DIRECT_CELLS 65536
+/* A call with more rows is a whole input, whose scratch memory nobody has budgeted. */
+#define MAX_CELLED_ROWS 131072
 
 typedef struct Slot {
     uint32_t tag;
@@ -25,8 +27,7 @@ struct KeyTable {
     BatchBuilder keys;
     Slot *slots;
     int slot_bits;
-    Batch *dictionaries;  /* those that `direct_ids` is for */
-    uint32_t *direct_ids; /* ROW_NONE where that mix of codes has not come yet */
+    KeyCells cells;
 };
 
 /* Rows of one step that are not yet settled. */
@@ -76,7 +77,6 @@ Status key_table_open(const Type *const *types, size_t key_count, KeyTable **out
     OWNED(KeyTable) table = NULL;
     TRY(CREATE(table, err));
     TRY(batch_builder_init(&table->keys, types, key_count, err));
-    TRY(batch_new(key_count, 0, &table->dictionaries, err));
     TRY(key_table_expect(table, 0, err));
     *out = TAKE(table);
     return STATUS_OK;
@@ -87,9 +87,8 @@ void key_table_close(KeyTable *table)
     if (!table)
         return;
     batch_builder_release(&table->keys);
-    batch_free(table->dictionaries);
+    key_cells_release(&table->cells);
     memory_free(table->slots);
-    memory_free(table->direct_ids);
     memory_free(table);
 }
 
@@ -186,48 +185,6 @@ static Status add_by_hash(KeyTable *table, Vector *const *keys, size_t row_count
     return STATUS_OK;
 }
 
-/* How many mixes of codes and NULLs the keys can have; 0 if they are not all coded, or too many. */
-static size_t direct_cell_count(Vector *const *keys, size_t key_count)
-{
-    size_t cell_count = 1;
-    for (size_t i = 0; i < key_count; i++) {
-        if (!keys[i]->dictionary || keys[i]->dictionary->length >= MAX_DIRECT_CELLS / cell_count)
-            return 0;
-        cell_count *= keys[i]->dictionary->length + 1;
-    }
-    return cell_count;
-}
-
-static Status follow_dictionaries(KeyTable *table, Vector *const *keys, size_t cell_count,
-                                  Error *err)
-{
-    bool changed = !table->direct_ids;
-    TRY(RESERVE(table->direct_ids, cell_count, err));
-    for (size_t i = 0; i < table->keys.column_count; i++) {
-        Vector **known = &table->dictionaries->columns[i];
-        if (*known == keys[i]->dictionary)
-            continue;
-        vector_release(*known);
-        *known = vector_retain(keys[i]->dictionary);
-        changed = true;
-    }
-    if (changed)
-        memset(table->direct_ids, 0xff, cell_count * sizeof *table->direct_ids);
-    return STATUS_OK;
-}
-
-static KERNEL void mix_codes(const Vector *key, bool first, size_t count, uint32_t *restrict cells)
-{
-    uint32_t null_code = (uint32_t)key->dictionary->length;
-    const uint32_t *codes = key->codes;
-    const uint8_t *valid = key->valid;
-    for (size_t row = 0; row < count; row++) {
-        uint32_t code = codes[row];
-        cells[row] =
-            (first ? 0 : cells[row] * (null_code + 1)) + (valid && !valid[row] ? null_code : code);
-    }
-}
-
 /* Returns whether every cell had a number. */
 static KERNEL bool read_cells(const uint32_t *direct_ids, const uint32_t *cells, size_t count,
                               uint32_t *restrict ids)
@@ -251,37 +208,62 @@ static Status number_new_cells(KeyTable *table, Vector *const *keys, const uint3
     TRY(RESERVE(rows, row_count, err));
     for (size_t row = 0; row < row_count; row++) {
         rows[count] = (uint32_t)row;
-        count += table->direct_ids[cells[row]] == ROW_NONE;
-        table->direct_ids[cells[row]] = MIN(table->direct_ids[cells[row]], ROW_NONE - 1);
+        count += table->cells.ids[cells[row]] == ROW_NONE;
+        table->cells.ids[cells[row]] = MIN(table->cells.ids[cells[row]], ROW_NONE - 1);
     }
     TRY(batch_new(key_count, count, &chosen, err));
     for (size_t i = 0; i < key_count; i++)
         TRY(vector_gather(keys[i], rows, count, &chosen->columns[i], err));
     TRY(add_by_hash(table, chosen->columns, count, ids, err));
     for (size_t i = 0; i < count; i++)
-        table->direct_ids[cells[rows[i]]] = ids[i];
-    read_cells(table->direct_ids, cells, row_count, ids);
+        table->cells.ids[cells[rows[i]]] = ids[i];
+    read_cells(table->cells.ids, cells, row_count, ids);
     return STATUS_OK;
+}
+
+/* Where most rows of a lone key are NULL, only one of those goes through the table. */
+static Status add_mostly_null(KeyTable *table, const Vector *key, uint32_t *ids, Error *err)
+{
+    SCRATCH uint32_t *rows = NULL;
+    SCRATCH uint32_t *found = NULL;
+    OWNED(Vector) chosen = NULL;
+    TRY(RESERVE(rows, key->length, err));
+    size_t count = mask_to_rows(key->valid, key->length, rows);
+    rows[count] = (uint32_t)((const uint8_t *)memchr(key->valid, 0, key->length) - key->valid);
+    TRY(vector_gather(key, rows, count + 1, &chosen, err));
+    TRY(RESERVE(found, count + 1, err));
+    TRY(add_by_hash(table, &chosen, count + 1, found, err));
+    for (size_t row = 0, length = key->length, null_id = found[count]; row < length; row++)
+        ids[row] = (uint32_t)null_id;
+    for (size_t i = 0; i < count; i++)
+        ids[rows[i]] = found[i];
+    return STATUS_OK;
+}
+
+static KERNEL bool is_mostly_null(const Vector *key)
+{
+    uint32_t valid_count = 0;
+    for (size_t row = 0; key->valid && row < key->length; row++)
+        valid_count += key->valid[row];
+    return key->valid && valid_count < key->length / 2;
 }
 
 Status key_table_add(KeyTable *table, Vector *const *keys, size_t row_count, uint32_t *ids,
                      Error *err)
 {
     size_t key_count = table->keys.column_count;
-    size_t cell_count = key_count ? direct_cell_count(keys, key_count) : 0;
-    if (!cell_count || cell_count > 64 * row_count)
-        return add_by_hash(table, keys, row_count, ids, err);
-    TRY(follow_dictionaries(table, keys, cell_count, err));
-
-    SCRATCH uint32_t *mixed = NULL;
-    const uint32_t *cells = keys[0]->codes;
-    if (key_count > 1 || keys[0]->valid) {
-        TRY(RESERVE(mixed, row_count, err));
-        for (size_t i = 0; i < key_count; i++)
-            mix_codes(keys[i], i == 0, row_count, mixed);
-        cells = mixed;
+    SCRATCH uint32_t *cells = NULL;
+    bool fit = false;
+    if (row_count <= MAX_CELLED_ROWS) {
+        TRY(RESERVE(cells, row_count, err));
+        TRY(key_cells_find(&table->cells, keys, key_count, row_count, cells, &fit, err));
     }
-    if (read_cells(table->direct_ids, cells, row_count, ids))
+    if (!fit && key_count == 1 && keys[0]->length == row_count && row_count <= MAX_CELLED_ROWS &&
+        is_mostly_null(keys[0]))
+        return add_mostly_null(table, keys[0], ids, err);
+    if (!fit)
+        return add_by_hash(table, keys, row_count, ids, err);
+    if (read_cells(table->cells.ids, cells, row_count, ids))
         return STATUS_OK;
     return number_new_cells(table, keys, cells, row_count, ids, err);
 }
@@ -313,7 +295,7 @@ size_t key_table_count(const KeyTable *table)
 
 size_t key_table_size_bytes(const KeyTable *table)
 {
-    return memory_capacity(table->slots) + memory_capacity(table->direct_ids) +
+    return memory_capacity(table->slots) + memory_capacity(table->cells.ids) +
            batch_builder_size_bytes(&table->keys);
 }
 

@@ -113,8 +113,15 @@ def test_many_outputs_need_few_descriptors(pail, partitions, buckets):
     assert run_within_limit(pail, join).split() == ["n", "30000"]
 
 
+def test_totals_of_large_partitions_need_not_hold_them(big):
+    shares = "SELECT max(s) OVER () AS m, sum(id) OVER (PARTITION BY p % 2) AS n FROM t"
+    printed = run_within_limit(big, f"SELECT min(m) AS m, sum(n) AS n FROM ({shares})")
+    total = ROWS * (ROWS - 1) // 2 * (ROWS // 2)
+    assert printed.splitlines() == ["m,n", f"{big.value('SELECT max(s) FROM t')},{total}"]
+
+
 def test_what_cannot_spill_is_refused_by_name(big):
-    window = "SELECT max(n) FROM (SELECT max(s) OVER () AS n FROM t)"
+    window = "SELECT max(n) FROM (SELECT max(s) OVER (ORDER BY id) AS n FROM t)"
     assert "each partition of a window must fit" in big.error(window, *LIMIT)
     assert "one group keeps" in big.error("SELECT size(collect_list(s)) FROM t", *LIMIT)
     not_in = "SELECT count(*) FROM t WHERE s NOT IN (SELECT concat(s, 'x') FROM t)"

@@ -2,6 +2,8 @@
 #include <dlfcn.h>
 #include <libdeflate.h>
 #include <math.h>
+
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "base/library.h"
@@ -56,14 +58,19 @@ static uint64_t xxhash_value(uint64_t seed, const Vector *vector, size_t row)
     return seed;
 }
 
-static Status xxhash_kernel(Call *call, Vector **out, Error *err)
+static __attribute__((flatten)) Status xxhash_kernel(Call *call, Vector **out, Error *err)
 {
     TRY(call_result(call, out, err));
-    for (size_t row = 0; row < call->row_count; row++) {
-        uint64_t hash = SPARK_HASH_SEED;
-        for (size_t index = 0; index < call->arg_count; index++)
-            hash = xxhash_value(hash, call->args[index], row);
-        (*out)->i64[row] = (int64_t)hash;
+    uint64_t *hashes = (*out)->values;
+    size_t row_count = call->row_count;
+    for (size_t row = 0; row < row_count; row++)
+        hashes[row] = SPARK_HASH_SEED;
+    for (size_t index = 0; index < call->arg_count; index++) {
+        const Vector *vector = call->args[index];
+        bool is_plain = vector->type->storage == STORAGE_I64 && !vector->valid;
+        for (size_t row = 0; row < row_count; row++)
+            hashes[row] = is_plain ? XXH64(&vector->i64[row], 8, hashes[row])
+                                   : xxhash_value(hashes[row], vector, row);
     }
     return STATUS_OK;
 }
@@ -79,8 +86,12 @@ typedef struct Digester {
     void *library;
     void *(*fetch)(void *context, const char *name, const char *properties);
     void (*free)(void *algorithm);
-    int (*digest)(const void *bytes, size_t size, char *out, unsigned *out_size,
-                  const void *algorithm, void *engine);
+    void *(*new_state)(void);
+    void (*free_state)(void *state);
+    int (*start)(void *state, const void *algorithm, const void *parameters);
+    int (*add)(void *state, const void *bytes, size_t size);
+    int (*finish)(void *state, char *out, unsigned *out_size);
+    void *state;
     void *algorithm;
     const char *algorithm_name;
 } Digester;
@@ -92,19 +103,27 @@ static Status digester_prepare(Call *call, Error *err)
     if (digester->library) {
         digester->fetch = dlsym(digester->library, "EVP_MD_fetch");
         digester->free = dlsym(digester->library, "EVP_MD_free");
-        digester->digest = dlsym(digester->library, "EVP_Digest");
+        digester->new_state = dlsym(digester->library, "EVP_MD_CTX_new");
+        digester->free_state = dlsym(digester->library, "EVP_MD_CTX_free");
+        digester->start = dlsym(digester->library, "EVP_DigestInit_ex2");
+        digester->add = dlsym(digester->library, "EVP_DigestUpdate");
+        digester->finish = dlsym(digester->library, "EVP_DigestFinal_ex");
     }
-    if (!digester->fetch || !digester->free || !digester->digest)
+    if (!digester->fetch || !digester->free || !digester->new_state || !digester->free_state ||
+        !digester->start || !digester->add || !digester->finish)
         return error_set(
             err, STATUS_UNSUPPORTED,
             "`%s` needs OpenSSL 3 (libcrypto.so.3). On Debian: apt-get install libssl3",
             call->expr->function->doc.name);
-    return STATUS_OK;
+    digester->state = digester->new_state();
+    return digester->state ? STATUS_OK : error_no_memory(err);
 }
 
 static void digester_release(void *state)
 {
     Digester *digester = state;
+    if (digester->state)
+        digester->free_state(digester->state);
     if (digester->algorithm)
         digester->free(digester->algorithm);
     if (digester->library)
@@ -138,8 +157,9 @@ static Status digest_row(Call *call, const Value *args, Value *out, Error *err)
     }
     char digest[64];
     unsigned size = 0;
-    if (!digester->algorithm || !digester->digest(args[0].text.data, args[0].text.size, digest,
-                                                  &size, digester->algorithm, NULL))
+    if (!digester->algorithm || !digester->start(digester->state, digester->algorithm, NULL) ||
+        !digester->add(digester->state, args[0].text.data, args[0].text.size) ||
+        !digester->finish(digester->state, digest, &size))
         return error_set(err, STATUS_UNSUPPORTED, "OpenSSL would not compute %s", name);
     buffer_append_hex(&call->text, (Str){digest, size}, false);
     return call_return_text(call, out);

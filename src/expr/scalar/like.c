@@ -9,6 +9,7 @@
 typedef struct Segment {
     size_t start, size; /* in the pattern's `bytes` */
     size_t length;      /* in characters */
+    size_t lead_size;   /* bytes before its first _ */
     bool has_wildcard;
 } Segment;
 
@@ -55,15 +56,16 @@ static Status pattern_compile(Pattern *pattern, Str source, Str escape, Error *e
         segment.size += character.size;
         segment.length++;
         segment.has_wildcard |= is_wildcard;
+        segment.lead_size = segment.has_wildcard ? segment.lead_size : segment.size;
     }
     pattern->segments[pattern->segment_count++] = segment;
     TRY(buffer_check(&pattern->bytes, err));
     return buffer_check(&pattern->wildcards, err);
 }
 
-static Str segment_text(const Pattern *pattern, const Segment *segment)
+static Str segment_lead(const Pattern *pattern, const Segment *segment)
 {
-    return (Str){buffer_str(&pattern->bytes).data + segment->start, segment->size};
+    return (Str){buffer_str(&pattern->bytes).data + segment->start, segment->lead_size};
 }
 
 /* Where the segment ends if it fits at `at`, or TEXT_NOT_FOUND. */
@@ -83,12 +85,13 @@ static size_t fit_at(const Pattern *pattern, const Segment *segment, Str text, s
 static ALWAYS_INLINE size_t fit_first(const Pattern *pattern, const Segment *segment, Str text,
                                       size_t at)
 {
-    if (!segment->has_wildcard) {
-        size_t offset = text_find(text_from(text, at), segment_text(pattern, segment));
-        return offset == TEXT_NOT_FOUND ? offset : at + offset + segment->size;
-    }
-    for (; at < text.size; at = text_next(text, at)) {
-        size_t end = fit_at(pattern, segment, text, at);
+    for (; at + segment->length <= text.size; at = text_next(text, at)) {
+        size_t offset = text_find(text_from(text, at), segment_lead(pattern, segment));
+        if (offset == TEXT_NOT_FOUND)
+            break;
+        at += offset;
+        size_t end =
+            segment->has_wildcard ? fit_at(pattern, segment, text, at) : at + segment->size;
         if (end != TEXT_NOT_FOUND)
             return end;
     }

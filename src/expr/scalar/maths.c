@@ -44,7 +44,10 @@ static ALWAYS_INLINE Status map_reals(Call *call, double (*function)(double), do
     TRY(call_result(call, &result, err));
     for (size_t row = 0; row < call->row_count; row++)
         result->f64[row] = function(values[row]);
-    if (!isnan(null_up_to)) {
+    size_t null_count = 0;
+    for (size_t row = 0; !isnan(null_up_to) && row < call->row_count; row++)
+        null_count += values[row] <= null_up_to;
+    if (null_count) {
         TRY(vector_add_validity(result, err));
         for (size_t row = 0; row < call->row_count; row++)
             result->valid[row] = !(values[row] <= null_up_to);
@@ -83,7 +86,7 @@ static ALWAYS_INLINE Status map_reals(Call *call, double (*function)(double), do
     X(rint, rint, NAN, "The nearest whole DOUBLE, with halves to the even one.")
 
 #define DEFINE_KERNEL(name, function, null_up_to, description)                                     \
-    static Status name##_kernel(Call *call, Vector **out, Error *err)                              \
+    static KERNEL Status name##_kernel(Call *call, Vector **out, Error *err)                       \
     {                                                                                              \
         return map_reals(call, function, null_up_to, out, err);                                    \
     }

@@ -93,8 +93,8 @@ Status regex_compile(Regex *regex, Str source, bool for_many, Error *err)
                                 &code, &offset, NULL);
     if (!regex->code)
         return report(code, source, "is not valid", err);
-    if (for_many) /* if this fails, matching still works */
-        pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
+    /* If this fails, matching still works. */
+    regex->is_jit = for_many && pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE) == 0;
     uint32_t group_count = 0;
     pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &group_count);
     regex->group_count = group_count;
@@ -104,8 +104,10 @@ Status regex_compile(Regex *regex, Str source, bool for_many, Error *err)
 
 static int run_match(const Matches *matches, uint32_t options)
 {
-    return pcre2_match(matches->regex->code, (PCRE2_SPTR)matches->text.data, matches->text.size,
-                       matches->next, options, matches->regex->match, NULL);
+    bool is_direct = matches->regex->is_jit && !options; /* which skips the checks of arguments */
+    return (is_direct ? pcre2_jit_match : pcre2_match)(
+        matches->regex->code, (PCRE2_SPTR)matches->text.data, matches->text.size, matches->next,
+        options, matches->regex->match, NULL);
 }
 
 Status matches_next(Matches *matches, Error *err)

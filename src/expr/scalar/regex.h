@@ -12,6 +12,7 @@ typedef struct Regex {
     pcre2_code *code;
     pcre2_match_data *match;
     size_t group_count;
+    bool is_jit;
 } Regex;
 
 void regex_release(void *regex);

@@ -85,10 +85,14 @@ static Status round_row(Call *call, const Value *args, Value *out, Error *err)
     return STATUS_OK;
 }
 
-/* Divides by a power of ten, rounding half up. Returns whether every value was small enough. */
-static bool drop_digits(const Vector *decimals, int digit_count, Vector *out)
+/* Divides by a power of ten, with any rounding but to even. Returns whether every value was small
+ * enough. */
+static bool drop_digits(const Vector *decimals, int digit_count, Rounding rounding, Vector *out)
 {
     uint64_t divisor = POWERS_OF_TEN_64[digit_count];
+    uint64_t half = rounding == ROUND_HALF_UP ? divisor / 2 : 0;
+    uint64_t if_negative = rounding == ROUND_FLOOR ? divisor - 1 : half;
+    uint64_t if_positive = rounding == ROUND_CEILING ? divisor - 1 : half;
     bool is_wide = decimals->type->storage == STORAGE_I128,
          gives_wide = out->type->storage == STORAGE_I128;
     UInt128 seen = 0;
@@ -96,11 +100,11 @@ static bool drop_digits(const Vector *decimals, int digit_count, Vector *out)
         Int128 value = is_wide ? decimals->i128[row] : decimals->i64[row];
         UInt128 magnitude = decimal_magnitude(value);
         seen |= magnitude;
-        int64_t kept = (int64_t)(((uint64_t)magnitude + divisor / 2) / divisor);
+        uint64_t kept = ((uint64_t)magnitude + (value < 0 ? if_negative : if_positive)) / divisor;
         if (gives_wide)
-            out->i128[row] = value < 0 ? -kept : kept;
+            out->i128[row] = value < 0 ? -(int64_t)kept : (int64_t)kept;
         else
-            out->i64[row] = value < 0 ? -kept : kept;
+            out->i64[row] = value < 0 ? -(int64_t)kept : (int64_t)kept;
     }
     return seen <= INT64_MAX;
 }
@@ -132,12 +136,12 @@ static Status round_kernel(Call *call, Vector **out, Error *err)
         return STATUS_OK;
     }
     int dropped = from->scale - to->scale;
-    if (to->kind != TYPE_DECIMAL || call_variant(call) != ROUND_HALF_UP || places < 0 ||
+    if (to->kind != TYPE_DECIMAL || call_variant(call) == ROUND_HALF_EVEN || places < 0 ||
         dropped < 1 || dropped > DECIMAL_MAX_NARROW_PRECISION)
         return call_each_row(call, round_row, out, err);
     OWNED(Vector) result = NULL;
     TRY(call_result(call, &result, err));
-    if (!drop_digits(call->args[0], dropped, result))
+    if (!drop_digits(call->args[0], dropped, (Rounding)call_variant(call), result))
         return call_each_row(call, round_row, out, err);
     *out = TAKE(result);
     return STATUS_OK;
@@ -182,7 +186,7 @@ static Status bind_floor(Binding *binding, Error *err)
 static Status floor_kernel(Call *call, Vector **out, Error *err)
 {
     if (call->arg_count == 2)
-        return call_each_row(call, round_row, out, err);
+        return round_kernel(call, out, err);
     OWNED(Vector) result = NULL;
     TRY(call_result(call, &result, err));
     const double *values = call->args[0]->f64;

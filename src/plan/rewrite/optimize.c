@@ -62,6 +62,7 @@ Status query_optimize(Query *query, Error *err)
     TRY(rewrite_upwards(rewriter, root, answer_from_footers));
     rewriter->reads_footers = needs_estimates(*root);
     TRY(arrange_joins(rewriter, root));
+    TRY(separate_window_totals(rewriter, root));
     TRY(rewrite_upwards(rewriter, root, order_scan_filters));
 
     TRY(rewrite_upwards(rewriter, root, share_arguments));

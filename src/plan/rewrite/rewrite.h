@@ -31,6 +31,7 @@ FALLIBLE simplify_projections(Rewriter *rewriter, Logical **slot);
 FALLIBLE prune_columns(Rewriter *rewriter, Logical **slot);
 FALLIBLE push_filters(Rewriter *rewriter, Logical **slot);
 FALLIBLE order_joins(Rewriter *rewriter, Logical **slot);
+FALLIBLE separate_window_totals(Rewriter *rewriter, Logical **slot);
 
 /* Rules for one node. */
 FALLIBLE infer_filters(Rewriter *rewriter, Logical **slot);
