@@ -47,7 +47,7 @@ class Write:
 
 
 def read_back(write: Write, output: Path) -> Rows:
-    """The files, a digest of their rows, and how many rows are out of order."""
+    """How many files are too many, a digest of their rows, and how many rows are out of order."""
     connection = start_duckdb(2)
     files = f"read_parquet({quoted(output / '**/*.parquet')}, hive_partitioning = false)"
     columns = ", ".join(
@@ -56,14 +56,17 @@ def read_back(write: Write, output: Path) -> Rows:
         if name not in write.directories
     )
     digest = connection.execute(f"SELECT count(*), sum(hash({columns})) FROM {files}").fetchone()
-    paths = list(output.rglob("*.parquet"))
+    # Which buckets stay empty depends on the hash.
+    values = f"SELECT count(DISTINCT {write.partition}) FROM {quoted(write.pattern)}"
+    [(partitions,)] = connection.execute(values).fetchall() if write.partition else [(1,)]
+    extra_files = max(len(list(output.rglob("*.parquet"))) - partitions * write.buckets, 0)
     in_order = "WINDOW w AS (PARTITION BY filename ORDER BY file_row_number)"
     [(descents,)] = connection.execute(
         f"SELECT count(*) FROM (SELECT row({write.key}) AS k, lag(k) OVER w AS before "
         f"FROM {files} WHERE COLUMNS({write.keys}) IS NOT NULL {in_order}) "
         "WHERE before IS NOT NULL AND k < before"
     ).fetchall()
-    return [(len(paths), *digest, descents)]
+    return [(extra_files, *digest, descents)]
 
 
 def duckdb_peers(write: Write) -> list[Peer]:

@@ -78,8 +78,7 @@ static FALLIBLE make_cell_keys(const Forecaster *forecaster, const ColumnList *c
 /* Rows of the cell keys and a count, in the order of the directories. */
 static FALLIBLE open_census(const Forecaster *forecaster, Stream **out, Error *err)
 {
-    Query *query = profile_query(forecaster->advisor->command, forecaster->maker.ctx,
-                                 forecaster->study->target->table);
+    Query *query = profile_query(forecaster->advisor->command, forecaster->study->target->table);
     ExprList keys = {0};
     AggregateCall count;
     TRY(make_cell_keys(forecaster, &query->root->output, &keys, err));
@@ -285,9 +284,7 @@ static FALLIBLE feed_trial(const Forecaster *forecaster, Trial *trial, const Bat
 
 static FALLIBLE fetch_trials(Forecaster *forecaster, Error *err)
 {
-    const Study *study = forecaster->study;
-    Query *query =
-        profile_query(forecaster->advisor->command, &study->profile.reading, study->target->table);
+    Query *query = profile_query(forecaster->advisor->command, forecaster->study->target->table);
     OWNED(Stream) rows = NULL;
     TRY(plan_trials(forecaster, query, err));
     TRY(execute_query(query, &rows, err));

@@ -11,17 +11,15 @@
 #define TASK_SHIFT 40
 #define MIN_COMMONEST_SHARE 0.01
 #define MAX_VALUE_BYTES 40
-/* A page and a dictionary, of the sizes that Parquet writers stop at by default. */
-#define MAX_OPEN_COLUMN_BYTES (2 * MIB)
 
 typedef struct Pass {
     Profile *profile;
     Sampler *sampler;
 } Pass;
 
-Query *profile_query(Command *command, const Context *ctx, Table *table)
+Query *profile_query(Command *command, Table *table)
 {
-    return query_of_table(&(ExprMaker){&command->arena, ctx}, table, NULL);
+    return query_of_table(&(ExprMaker){&command->arena, &command->ctx}, table, NULL);
 }
 
 static FALLIBLE add_rows(const Pass *pass, const Batch *batch, uint64_t position, Error *err)
@@ -52,31 +50,12 @@ static Status read_task(void *state, const Task *task, Stream *rows, Error *err)
     }
 }
 
-/* Each thread holds a page of every column, which for a wide table is a whole row group. */
-static FALLIBLE limit_threads(const Table *table, const FileSet *files, Settings *settings,
-                              Error *err)
-{
-    if (!files->file_count || is_stored_as_text(table))
-        return STATUS_OK;
-    const TableFile *largest = files->files;
-    for (size_t index = 1; index < files->file_count; index++)
-        if (files->files[index].info.size_bytes > largest->info.size_bytes)
-            largest = &files->files[index];
-    FileFacts facts;
-    TRY(files->dataset->describe(files->dataset, largest->index, &facts, err));
-    uint64_t open_bytes = MIN(largest->info.size_bytes / MAX(facts.piece_count, 1),
-                              description_data_count(&table->description) * MAX_OPEN_COLUMN_BYTES);
-    int64_t affordable = settings->memory_limit_bytes / 2 / (int64_t)MAX(open_bytes, 1);
-    settings->threads = MAX(1, MIN(settings->threads, affordable));
-    return STATUS_OK;
-}
-
 static FALLIBLE read_table(Command *command, Table *table, size_t sample_bytes, Profile *profile,
                            Error *err)
 {
     SCOPED(Sampler) sampler = {0};
     OWNED(Execution) execution = NULL;
-    Query *query = profile_query(command, &profile->reading, table);
+    Query *query = profile_query(command, table);
     columns_append(&command->arena, &profile->columns, &query->root->output);
     TRY(sampler_init(&sampler, profile->schema, sample_bytes, err));
     TRY(execution_open(query, NULL, &execution, err));
@@ -207,13 +186,11 @@ Status profile_table(Command *command, Table *table, size_t budget_bytes, Profil
 {
     const Type *schema = table->description.schema;
     size_t width = schema->field_count;
-    *out = (Profile){schema, .facts = ARENA_ARRAY(&command->arena, ColumnProfile, width),
-                     .reading = command->ctx};
+    *out = (Profile){schema, .facts = ARENA_ARRAY(&command->arena, ColumnProfile, width)};
     arena_defer(&command->arena, release_profile, out);
     FileSet files;
     TRY(table_files(table, NULL, &files, err));
-    TRY(limit_threads(table, &files, &out->reading.settings, err));
-    out->stored_bytes = file_set_bytes(&files);
+    TRY(table_stored_bytes(table, &out->stored_bytes, err));
     out->file_count = files.file_count;
     for (size_t column = 0; column < width; column++)
         TRY(distinct_init(&out->facts[column].values, budget_bytes / 2 / width, err));

@@ -20,7 +20,6 @@ typedef struct Profile {
     uint64_t parquet_bytes; /* as stored, or for text files, what they would take */
     ColumnProfile *facts;   /* for each column */
     Batch *sample;
-    Context reading; /* for scans of every column, with as many threads as those can afford */
 } Profile;
 
 /* `budget_bytes` is about how much memory the result may hold. `out` lies in the arena. */
@@ -28,7 +27,7 @@ FALLIBLE profile_table(Command *command, Table *table, size_t budget_bytes, Prof
                        Error *err);
 
 /* A scan of all the fields, in the order of the schema. */
-Query *profile_query(Command *command, const Context *ctx, Table *table);
+Query *profile_query(Command *command, Table *table);
 
 typedef struct EncodedSize {
     uint64_t row_bytes, file_bytes; /* of the rows alone, and with the footer */

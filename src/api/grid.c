@@ -37,20 +37,11 @@ static FALLIBLE hold_header(Grid *grid, Error *err)
     return STATUS_OK;
 }
 
-static void append_run(Buffer *out, char byte, size_t count)
-{
-    char *end = buffer_reserve(out, count);
-    if (end) {
-        memset(end, byte, count);
-        out->size += count;
-    }
-}
-
 static void print_rule(const Grid *grid, Buffer *out)
 {
     for (size_t column = 0; column < grid->schema->field_count; column++) {
         buffer_append_byte(out, '+');
-        append_run(out, '-', grid->widths[column] + 2);
+        buffer_append_repeated(out, '-', grid->widths[column] + 2);
     }
     buffer_append_text(out, "+\n");
 }
@@ -63,9 +54,9 @@ static void print_row(const Grid *grid, size_t first_cell, Buffer *out)
         size_t padding = grid->widths[column] - MIN(cell->width, grid->widths[column]);
         size_t before = type_is_numeric(grid->schema->fields[column].type) ? padding : 0;
         buffer_append_byte(out, '|');
-        append_run(out, ' ', before + 1);
+        buffer_append_repeated(out, ' ', before + 1);
         buffer_append(out, buffer_str(&grid->text).data + start, cell->end - start);
-        append_run(out, ' ', padding - before + 1);
+        buffer_append_repeated(out, ' ', padding - before + 1);
     }
     buffer_append_text(out, "|\n");
 }

@@ -43,3 +43,12 @@ const char *buffer_text(Buffer *buffer)
     buffer->data[buffer->size] = '\0'; /* within the block's slack at worst */
     return buffer->data;
 }
+
+void buffer_append_repeated(Buffer *out, char byte, size_t count)
+{
+    char *end = buffer_reserve(out, count);
+    if (end) {
+        memset(end, byte, count);
+        out->size += count;
+    }
+}

@@ -50,6 +50,7 @@ static inline void buffer_append_str(Buffer *buffer, Str text)
     buffer_append(buffer, text.data, text.size);
 }
 
+void buffer_append_repeated(Buffer *out, char byte, size_t count);
 void buffer_printf(Buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 
 static inline Str buffer_str(const Buffer *buffer)

@@ -11,6 +11,8 @@
 #define MIN_TASK_BYTES MIB
 #define MAX_TASK_BYTES (64 * MIB)
 #define OPEN_COST_BYTES (16 * KIB)
+/* A page and a dictionary, of the sizes that Parquet writers stop at by default. */
+#define MAX_OPEN_COLUMN_BYTES (2 * MIB)
 
 typedef struct Candidates {
     Dataset *dataset;
@@ -22,7 +24,7 @@ typedef struct Candidates {
 static Status partition_may_match(const Node *node, const TableFile *file, bool *out, Error *err)
 {
     const TableDescription *table = &node->plan->logical->scan.table->description;
-    size_t data_count = table->schema->field_count - table->layout.partition_count;
+    size_t data_count = description_data_count(table);
     *out = true;
     for (size_t i = 0; *out && i < node->plan->scan.key_filters.count; i++) {
         KeyFilterUse use = node->plan->scan.key_filters.items[i];
@@ -48,7 +50,7 @@ static Status apply_key_filters(Node *node, const uint8_t **buckets, Error *err)
     for (size_t i = 0; i < plan->key_filters.count; i++) {
         KeyFilterUse use = plan->key_filters.items[i];
         const KeyFilter *filter = node->execution->key_filters[use.filter];
-        if (filter && use.column + table->layout.partition_count < table->schema->field_count)
+        if (filter && use.column < description_data_count(table))
             learned =
                 predicate_and(arena, learned, key_filter_predicate(arena, filter, use.column));
     }
@@ -131,6 +133,29 @@ static Status deal_evenly(Node *node, Candidates *candidates, uint64_t total_byt
     return STATUS_OK;
 }
 
+/* Each thread holds a page of every column, which for a wide table is a whole row group. */
+static Status limit_threads(Node *node, const Candidates *candidates, Error *err)
+{
+    const TableDescription *table = &node->plan->logical->scan.table->description;
+    Settings *settings = &node->execution->ctx.settings;
+    uint64_t column_count = node->plan->output.count;
+    uint64_t room_bytes = (uint64_t)settings->memory_limit_bytes / 2;
+    if (!candidates->files.count || !format_is_columnar(table->format) ||
+        column_count * MAX_OPEN_COLUMN_BYTES * (uint64_t)settings->threads <= room_bytes)
+        return STATUS_OK;
+    const TableFile *largest = candidates->files.items[0];
+    for (size_t i = 1; i < candidates->files.count; i++)
+        if (candidates->files.items[i]->info.size_bytes > largest->info.size_bytes)
+            largest = candidates->files.items[i];
+    FileFacts facts;
+    TRY(candidates->dataset->describe(candidates->dataset, largest->index, &facts, err));
+    uint64_t column_bytes =
+        largest->info.size_bytes / MAX(facts.piece_count, 1) / table->schema->field_count + 1;
+    uint64_t affordable = room_bytes / column_count / MIN(column_bytes, MAX_OPEN_COLUMN_BYTES);
+    settings->threads = MAX(1, MIN(settings->threads, (int64_t)affordable));
+    return STATUS_OK;
+}
+
 Status scan_prepare(Node *node, Error *err)
 {
     Arena *arena = &node->execution->arena;
@@ -140,6 +165,7 @@ Status scan_prepare(Node *node, Error *err)
     ScanTasks *scan = node->scan = ARENA_NEW(arena, ScanTasks, 0);
     scan->files_read = ARENA_ARRAY(arena, atomic_bool, set->file_count);
     TRY(choose_files(node, &candidates, err));
+    TRY(limit_threads(node, &candidates, err));
 
     uint64_t total_bytes = 0;
     for (uint32_t bucket = 0; bucket < bucket_count; bucket++)

@@ -6,12 +6,17 @@
  * number of rows: its weight. */
 #include "expr/aggregate_kept_rows.h"
 
+#include <math.h>
+
+#include "expr/masks.h"
 #include "vector/builder.h"
+#include "vector/hash.h"
 #include "vector/key_table.h"
 
 #define MIN_CONDENSED_ROWS (4 * BATCH_ROWS)
 /* Memory is not short until a thread has a row for each so many bytes of its share of the limit. */
 #define ROOMY_BYTES_PER_ROW 256
+#define REPEATS_PER_COPY 128
 
 typedef struct Span {
     uint32_t start, end;
@@ -164,49 +169,85 @@ Status number_distinct(Vector *const *columns, size_t column_count, uint32_t **i
     return STATUS_OK;
 }
 
-static Status weigh_rows(Accumulator *accumulator, int64_t *weights, Error *err)
+/* The group and the arguments of `count` kept `rows`, or of all if that is NULL. */
+static Status rows_with_groups(const KeptRows *kept, const uint32_t *rows, size_t count,
+                               Batch **out, Error *err)
+{
+    TRY(batch_new(1 + kept->args.column_count, count, out, err));
+    Vector **columns = (*out)->columns;
+    TRY(vector_new(type_of(TYPE_INT), count, &columns[0], err));
+    for (size_t index = 0; index < count; index++)
+        columns[0]->i32[index] =
+            kept->groups ? (int32_t)kept->groups[rows ? rows[index] : index] : 0;
+    for (size_t arg = 0; arg < kept->args.column_count; arg++) {
+        const Vector *values = kept->args.columns[arg].vector;
+        if (rows)
+            TRY(vector_gather(values, rows, count, &columns[1 + arg], err));
+        else
+            columns[1 + arg] = vector_retain(values);
+    }
+    return STATUS_OK;
+}
+
+/* About how many kept rows equal a typical one, itself included: by the birthday rule, in
+ * proportion to the repeats among rows drawn at random. It errs low once that is many. */
+static Status estimate_copies(const KeptRows *kept, double *out, Error *err)
+{
+    uint64_t row_count = kept->args.row_count;
+    size_t draw_count = (size_t)sqrt(2.0 * REPEATS_PER_COPY * (double)row_count), distinct_count;
+    SCRATCH uint32_t *rows = NULL;
+    OWNED(Batch) drawn = NULL;
+    TRY(RESERVE(rows, draw_count, err));
+    for (size_t draw = 0; draw < draw_count; draw++)
+        rows[draw] = (uint32_t)((hash_word(hash_word(draw)) >> 32) * row_count >> 32);
+    TRY(rows_with_groups(kept, rows, draw_count, &drawn, err));
+    TRY(number_distinct(drawn->columns, drawn->column_count, &rows, &distinct_count, err));
+    *out = (double)(draw_count - distinct_count) / REPEATS_PER_COPY;
+    return STATUS_OK;
+}
+
+/* Keeps the condensed rows if there are at most `most`, and says how many there are. */
+static Status condense(Accumulator *accumulator, size_t most, size_t *kept_count, Error *err)
 {
     const KeptRows *kept = accumulator->kept;
     size_t count = kept->args.row_count;
+    SCRATCH int64_t *weights = NULL;
+    SCRATCH uint8_t *is_kept = NULL;
     OWNED(Batch) rows = NULL;
-    TRY(batch_new(1 + kept->args.column_count, count, &rows, err));
-    TRY(vector_new(type_of(TYPE_INT), count, &rows->columns[0], err));
-    for (size_t row = 0; row < count; row++)
-        rows->columns[0]->i32[row] = kept->groups ? (int32_t)kept->groups[row] : 0;
-    for (size_t arg = 0; arg < kept->args.column_count; arg++)
-        rows->columns[1 + arg] = vector_retain(kept->args.columns[arg].vector);
+    TRY(RESERVE(weights, count, err));
     for (size_t row = 0; row < count; row++)
         weights[row] = kept->weights ? kept->weights[row] : 1;
-    return accumulator->call.kernel->condense(&accumulator->call, rows, weights, err);
+    TRY(rows_with_groups(kept, NULL, count, &rows, err));
+    TRY(accumulator->call.kernel->condense(&accumulator->call, rows, weights, err));
+    batch_free(TAKE(rows));
+    TRY(RESERVE(is_kept, count, err));
+    for (size_t row = 0; row < count; row++)
+        is_kept[row] = weights[row] != 0;
+    *kept_count = mask_count(is_kept, count);
+    return *kept_count <= most ? keep_only(accumulator, is_kept, weights, 0, err) : STATUS_OK;
 }
 
 static Status condense_if_due(Accumulator *accumulator, Error *err)
 {
     KeptRows *kept = accumulator->kept;
-    size_t count = kept->args.row_count;
+    size_t count = kept->args.row_count, kept_count = count;
     if (!accumulator->call.kernel->condense ||
         count < MAX(kept->next_condensing, MIN_CONDENSED_ROWS))
         return STATUS_OK;
-    SCRATCH int64_t *weights = NULL;
-    SCRATCH uint8_t *is_kept = NULL;
-    TRY(RESERVE(weights, count, err));
-    TRY(weigh_rows(accumulator, weights, err));
-    TRY(RESERVE(is_kept, count, err));
-    size_t kept_count = 0;
-    for (size_t row = 0; row < count; row++) {
-        is_kept[row] = weights[row] != 0;
-        kept_count += is_kept[row];
-    }
     /* Rows that hardly repeat are not worth another look until memory is short. Thinning changes
      * the result, so when it happens may not depend on the limit. */
+    bool is_lossless = accumulator->call.kernel->condense == merge_equal_rows;
     const Settings *settings = &accumulator->ctx->settings;
-    size_t roomy_rows =
-        accumulator->call.kernel->condense == merge_equal_rows
-            ? (size_t)(settings->memory_limit_bytes / settings->threads) / ROOMY_BYTES_PER_ROW
-            : 0;
-    bool pays = kept_count <= count / 4 * (count < roomy_rows ? 1 : 3);
-    kept->next_condensing = pays ? 3 * kept_count : MAX(8 * count, roomy_rows);
-    return pays ? keep_only(accumulator, is_kept, weights, 0, err) : STATUS_OK;
+    size_t share_bytes = (size_t)(settings->memory_limit_bytes / settings->threads);
+    size_t roomy_rows = is_lossless ? share_bytes / ROOMY_BYTES_PER_ROW : 0;
+    size_t most = count / 4 * (count < roomy_rows ? 1 : 3);
+    double copies = INFINITY;
+    if (is_lossless)
+        TRY(estimate_copies(kept, &copies, err));
+    if (copies >= (count < roomy_rows ? 2.5 : 1.5))
+        TRY(condense(accumulator, most, &kept_count, err));
+    kept->next_condensing = kept_count <= most ? 3 * kept_count : MAX(8 * count, roomy_rows);
+    return STATUS_OK;
 }
 
 /* ---- The kernel's steps ---- */

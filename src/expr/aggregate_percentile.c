@@ -38,10 +38,10 @@ static ALWAYS_INLINE int64_t flip_negative(int64_t bits)
     return bits < 0 ? bits ^ INT64_MAX : bits;
 }
 
-static ALWAYS_INLINE int64_t key_of(const Vector *values, size_t row)
+static ALWAYS_INLINE int64_t stored_key(const Vector *values, Storage storage, size_t row)
 {
     double real;
-    switch (values->type->storage) {
+    switch (storage) {
     case STORAGE_I32: return values->i32[row];
     case STORAGE_I64: return values->i64[row];
     case STORAGE_F32: real = values->f32[row]; break;
@@ -50,6 +50,26 @@ static ALWAYS_INLINE int64_t key_of(const Vector *values, size_t row)
     }
     real = isnan(real) ? NAN : real;
     return flip_negative((int64_t)load_u64(&real));
+}
+
+static int64_t key_of(const Vector *values, size_t row)
+{
+    return stored_key(values, values->type->storage, row);
+}
+
+static ALWAYS_INLINE void load_keys(const Vector *values, size_t start, size_t count,
+                                    int64_t *restrict keys)
+{
+    switch (values->type->storage) {
+#define X(TAG, member, Item)                                                                       \
+    case TAG:                                                                                      \
+        for (size_t index = 0; index < count; index++)                                             \
+            keys[index] = stored_key(values, TAG, start + index);                                  \
+        break;
+        FIXED_STORAGES(X)
+#undef X
+    default: __builtin_unreachable();
+    }
 }
 
 static double key_to_double(const Type *type, int64_t key)
@@ -147,8 +167,7 @@ static KERNEL void take_band(Sample *sample, int64_t low, int64_t high)
     sample->item_count = 0;
     for (size_t start = span.start; start < span.end; start += STEP) {
         size_t count = MIN(STEP, span.end - start);
-        for (size_t index = 0; index < count; index++)
-            keys[index] = key_of(&values, start + index);
+        load_keys(&values, start, count, keys);
         for (size_t index = 0; index < count; index++) {
             is_within[index] = (keys[index] >= low) & (keys[index] <= high);
             below += weight_of(&span, start + index) & -(int64_t)(keys[index] < low);

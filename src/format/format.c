@@ -17,6 +17,11 @@ bool format_is_delta(const FileFormat *format)
     return format && strcmp(format->name, DELTA.name) == 0;
 }
 
+bool format_is_columnar(const FileFormat *format)
+{
+    return format->open_dataset == parquet_open_dataset;
+}
+
 bool format_is_parquet(const FileFormat *format)
 {
     return strcmp(format->name, PARQUET.name) == 0;

@@ -124,5 +124,7 @@ FALLIBLE format_find(const char *name, const FileFormat **out, Error *err);
 /* Whether it is "delta": Parquet files, which only a log makes a table of. NULL is not. */
 bool format_is_delta(const FileFormat *format);
 bool format_is_parquet(const FileFormat *format);
+/* Parquet or Delta. */
+bool format_is_columnar(const FileFormat *format);
 /* The format that a file's name suggests ("a.csv.gz", "b.tsv", "c.jsonl"), or NULL. */
 const FileFormat *format_for_name(const char *path);

@@ -14,7 +14,7 @@ Status for_each_file(const Context *ctx, const FileSet *files, size_t task_count
 const Value *file_partition_value(const TableDescription *table, const TableFile *file,
                                   size_t field)
 {
-    size_t data_count = table->schema->field_count - table->layout.partition_count;
+    size_t data_count = description_data_count(table);
     return field < data_count ? NULL : &file->partition[field - data_count];
 }
 

@@ -106,17 +106,18 @@ static Plan *plan_order(Planner *planner, PlanKind kind, Plan *input, const Colu
     return plan;
 }
 
-static Plan *plan_sort(Planner *planner, const Logical *logical, Plan *input)
+/* `remedy` is what would spare the rows a move. */
+static Plan *plan_sort(Planner *planner, Plan *input, const SortKeyList *keys, const char *remedy)
 {
     bool spreads = !input->single_task && input->estimated_rows > FEW_ROWS;
     input = spreads ? plan_exchange(planner, input, EXCHANGE_RANGE, (ColumnList){0}, 0)
                     : plan_gather(planner, input);
-    Plan *plan = plan_order(planner, PLAN_SORT, input, &(ColumnList){0}, &logical->sort_keys);
+    Plan *plan = plan_order(planner, PLAN_SORT, input, &(ColumnList){0}, keys);
     if (spreads) {
         input->keys = plan->keys;
         input->orders = plan->orders;
         input->exchange.reason = "ORDER BY puts the rows of all tasks in one order";
-        input->exchange.remedy = "add a LIMIT, or leave out ORDER BY";
+        input->exchange.remedy = remedy;
     }
     return plan;
 }
@@ -149,6 +150,10 @@ static Plan *put_in_order(Planner *planner, Plan *input, const ColumnList *leadi
 static Plan *plan_window(Planner *planner, const Logical *logical, Plan *input)
 {
     ColumnList keys = columns_of(planner->arena, &logical->window.partition_by);
+    const SortKeyList *order = &logical->window.order_by;
+    bool sorts_apart = !keys.count && order->count && !input->single_task;
+    if (sorts_apart)
+        input = plan_sort(planner, input, order, "give the window a PARTITION BY");
     if (!keys.count) {
         input = plan_gather(planner, input);
     } else if (!group_in_place(planner, input, &keys)) {
@@ -156,7 +161,8 @@ static Plan *plan_window(Planner *planner, const Logical *logical, Plan *input)
                               plan_partition_count(input->estimated_rows));
         plan_explain_exchange(planner, input, 0);
     }
-    input = put_in_order(planner, input, &keys, &logical->window.order_by, MAX_GROUPING_RUNS);
+    if (!sorts_apart)
+        input = put_in_order(planner, input, &keys, order, MAX_GROUPING_RUNS);
     Plan *plan = plan_new(planner, PLAN_WINDOW, input);
     plan->keys = keys;
     return plan;
@@ -247,7 +253,8 @@ static Plan *plan_over_input(Planner *planner, const Logical *logical, Plan *inp
     case LOGICAL_EXPAND: return plan_expand(planner, logical, input);
     case LOGICAL_AGGREGATE: return plan_aggregate(planner, logical, input);
     case LOGICAL_WINDOW: return plan_window(planner, logical, input);
-    case LOGICAL_SORT: return plan_sort(planner, logical, input);
+    case LOGICAL_SORT:
+        return plan_sort(planner, input, &logical->sort_keys, "add a LIMIT, or leave out ORDER BY");
     case LOGICAL_JOIN:
         return plan_join(planner, logical, input, plan_node(planner, logical->inputs.items[1]));
     default: {

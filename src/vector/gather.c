@@ -9,8 +9,7 @@ static ALWAYS_INLINE void move_items(char *restrict to, const char *restrict fro
         memcpy(to + i * width, from + rows[i] * width, width);
 }
 
-static void gather_items(void *to, const void *from, const uint32_t *rows, size_t count,
-                         size_t width)
+void gather_items(void *to, const void *from, const uint32_t *rows, size_t count, size_t width)
 {
     switch (width) {
     case 1: move_items(to, from, rows, count, 1); break;

@@ -84,6 +84,8 @@ FALLIBLE vector_gather(const Vector *vector, const uint32_t *rows, size_t count,
 /* The same where `rows` may hold ROW_NONE. */
 FALLIBLE vector_gather_or_null(const Vector *vector, const uint32_t *rows, size_t count,
                                Vector **out, Error *err);
+/* The same for bare items of 1, 4, 8 or 16 bytes. */
+void gather_items(void *to, const void *from, const uint32_t *rows, size_t count, size_t width);
 /* The same values with no dictionary at the top level. */
 FALLIBLE vector_flatten(const Vector *vector, Vector **out, Error *err);
 

@@ -98,3 +98,31 @@ def test_a_running_query_keeps_the_rows_that_it_began_with(pail, change):
         assert query.poll() is None
         assert sorted(map(int, query.stdout)) == list(range(count))
     assert query.returncode == 0
+
+
+def test_a_large_offset_opens_no_file_before_it(pail):
+    pail.sql(
+        "SET spark.sql.files.maxRecordsPerFile=60000;"
+        "CREATE TABLE t USING parquet AS SELECT id FROM range(240000)"
+    )
+    ids = pail.rows("SELECT id FROM t")
+    for offset in 119999, 120000, 180001, 239999, 240000, 999999:
+        assert pail.rows(f"SELECT id FROM t LIMIT 2 OFFSET {offset}") == ids[offset : offset + 2]
+    assert "files read: 1 of" in pail.sql("EXPLAIN ANALYZE SELECT id FROM t OFFSET 180001")
+
+
+def test_extremes_pass_over_files_that_cannot_improve_on_them(pail):
+    pail.sql(
+        "SET spark.sql.files.maxRecordsPerFile=1000;"
+        "CREATE TABLE t USING parquet AS SELECT id, concat('s', id % 7) s FROM range(200000)"
+    )
+    query = "SELECT min(s), max(s), min(id) FROM t WHERE id > 0"
+    assert pail.rows(query) == [("s0", "s6", 1)]
+    plan = pail.sql("EXPLAIN ANALYZE " + query, "--threads", "1")
+    assert int(re.search(r"files read: (\d+) of 200", plan)[1]) < 100
+
+
+def test_a_window_over_all_rows_sorts_on_every_thread(pail):
+    ranks = "SELECT id, rank() OVER (ORDER BY id DIV 3 DESC) AS r FROM range(300000)"
+    assert "Exchange rangepartitioning" in pail.sql("EXPLAIN " + ranks)
+    assert pail.value(f"SELECT count_if(r = 299998 - id DIV 3 * 3) FROM ({ranks})") == 300000

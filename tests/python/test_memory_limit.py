@@ -169,7 +169,7 @@ def test_changes_of_layout_stay_within_the_limit(big, layout, statement, tmp_pat
     big.sql("DROP TABLE w")
 
 
-def test_advice_on_a_thousand_columns_runs_fewer_threads(pail):
+def test_a_scan_of_a_thousand_columns_runs_fewer_threads(pail):
     columns = ", ".join(f"xxhash64(id, {number}) AS c{number}" for number in range(1000))
     pail.sql(
         "SET spark.sql.files.maxRecordsPerFile = 6000; "
@@ -179,3 +179,6 @@ def test_advice_on_a_thousand_columns_runs_fewer_threads(pail):
         pail, ["advise", "wide", "--threads", "4", "--format", "json"], 128
     )
     assert len(json.loads(printed)["columns"]) == 1000
+    query = "SELECT count(hash(*)) AS n FROM wide"
+    printed = command_within_limit(pail, ["sql", query, "--threads", "4", "--format", "json"], 128)
+    assert json.loads(printed) == {"n": 24000}

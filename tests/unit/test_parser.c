@@ -292,6 +292,8 @@ TEST(unsupported_sql_is_refused_by_name)
         {"SELECT * FROM t x UNPIVOT (a FOR b IN (c))", "UNPIVOT"},
         {"SELECT * FROM t TABLESAMPLE (1 PERCENT)", "TABLESAMPLE"},
         {"SELECT * FROM t WHERE a > ALL (SELECT 1)", "ALL, ANY or SOME"},
+        {"CREATE TABLE a SHALLOW CLONE b", "CLONE"},
+        {"CREATE TABLE a CLONE b", "CLONE"},
         {"SELECT * FROM t QUALIFY rank() OVER w = 1", "QUALIFY"},
         {"WITH RECURSIVE c AS (SELECT 1) TABLE c", "WITH RECURSIVE"},
         {"SELECT transform(a, x -> x)", "lambda"},

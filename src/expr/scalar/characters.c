@@ -21,15 +21,6 @@ void buffer_append_code_point(Buffer *out, uint32_t code_point)
         buffer_append_byte(out, '?');
 }
 
-void buffer_append_repeated(Buffer *out, char byte, size_t count)
-{
-    char *end = buffer_reserve(out, count);
-    if (end) {
-        memset(end, byte, count);
-        out->size += count;
-    }
-}
-
 void buffer_append_hex(Buffer *out, Str bytes, bool in_capitals)
 {
     const char *digits = in_capitals ? "0123456789ABCDEF" : "0123456789abcdef";

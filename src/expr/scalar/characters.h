@@ -112,7 +112,6 @@ static inline size_t text_find(Str text, Str needle)
 /* The first character of text that is not empty; U+FFFD if it is not valid. */
 uint32_t text_code_point(Str text);
 void buffer_append_code_point(Buffer *out, uint32_t code_point);
-void buffer_append_repeated(Buffer *out, char byte, size_t count);
 void buffer_append_hex(Buffer *out, Str bytes, bool in_capitals);
 
 typedef enum LetterCase { CASE_UPPER, CASE_LOWER, CASE_TITLE } LetterCase;

@@ -147,22 +147,9 @@ static Status read_codes(ValueDecoder *decoder, size_t count, uint32_t *codes, E
     return STATUS_OK;
 }
 
-static ALWAYS_INLINE void look_up_items(const char *restrict items, const uint32_t *restrict codes,
-                                        size_t count, char *restrict out, size_t width)
-{
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++)
-        memcpy(out + i * width, items + codes[i] * width, width);
-}
-
 static void look_up(const Vector *dictionary, const uint32_t *codes, size_t count, Vector *out)
 {
-    switch (row_bytes(dictionary)) {
-    case 1: look_up_items(dictionary->values, codes, count, next_slot(out), 1); break;
-    case 4: look_up_items(dictionary->values, codes, count, next_slot(out), 4); break;
-    case 8: look_up_items(dictionary->values, codes, count, next_slot(out), 8); break;
-    default: look_up_items(dictionary->values, codes, count, next_slot(out), 16);
-    }
+    gather_items(next_slot(out), dictionary->values, codes, count, row_bytes(dictionary));
     out->length += count;
 }
 

@@ -162,8 +162,9 @@ static bool is_of_side(const Expr *expr, const ColumnList *columns)
     return expr_reads_only(expr, columns) && expr_reads_columns(expr);
 }
 
-bool condition_as_key(const Expr *condition, const ColumnList *left, const ColumnList *right,
-                      JoinKey *out)
+/* Whether `condition` equates something of one side with something of the other. */
+static bool condition_as_key(const Expr *condition, const ColumnList *left, const ColumnList *right,
+                             JoinKey *out)
 {
     if (!expr_is_equality(condition) || !expr_is_deterministic(condition))
         return false;

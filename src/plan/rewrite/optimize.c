@@ -60,6 +60,7 @@ Status query_optimize(Query *query, Error *err)
 
     TRY(rewrite_upwards(rewriter, root, list_files));
     TRY(rewrite_upwards(rewriter, root, answer_from_footers));
+    TRY(rewrite_upwards(rewriter, root, skip_offset_files));
     rewriter->reads_footers = needs_estimates(*root);
     TRY(arrange_joins(rewriter, root));
     TRY(separate_window_totals(rewriter, root));

@@ -40,6 +40,7 @@ FALLIBLE separate_distinct_calls(Rewriter *rewriter, Logical **slot);
 FALLIBLE rewrite_distinct_calls(Rewriter *rewriter, Logical **slot);
 FALLIBLE list_files(Rewriter *rewriter, Logical **slot);
 FALLIBLE answer_from_footers(Rewriter *rewriter, Logical **slot);
+FALLIBLE skip_offset_files(Rewriter *rewriter, Logical **slot);
 FALLIBLE estimate_rows(Rewriter *rewriter, Logical **slot);
 FALLIBLE restrict_aggregates(Rewriter *rewriter, Logical **slot);
 FALLIBLE push_semi_join(Rewriter *rewriter, Logical **slot);
@@ -70,9 +71,6 @@ FALLIBLE implied_condition(Rewriter *rewriter, const Expr *condition, const Colu
                            const Expr **out);
 /* Whether `condition` can fail, and `earlier` may be there to keep it from that. */
 bool is_guarded_by(Arena *arena, const Expr *condition, const Expr *earlier);
-/* Whether `condition` equates something of one side with something of the other. */
-bool condition_as_key(const Expr *condition, const ColumnList *left, const ColumnList *right,
-                      JoinKey *out);
 /* A join's keys, and the rest of its condition. `rest` may be NULL. */
 JoinKeyList split_join_keys(Arena *arena, const Logical *join, ExprList *rest);
 

@@ -28,11 +28,9 @@ static const Logical *cheap_scan(const Logical *node)
 {
     while (node->kind == LOGICAL_PROJECT || node->kind == LOGICAL_FILTER)
         node = logical_input(node);
-    if (node->kind != LOGICAL_SCAN)
-        return NULL;
-    const Table *table = node->scan.table;
-    bool is_parquet = strcmp(table->description.format->name, "parquet") == 0;
-    return is_parquet || table_is_delta(table) ? node : NULL;
+    bool is_cheap =
+        node->kind == LOGICAL_SCAN && format_is_columnar(node->scan.table->description.format);
+    return is_cheap ? node : NULL;
 }
 
 /* Then the window moves no rows. */
