@@ -39,6 +39,8 @@ SELECT count(*) FROM raw_txns WHERE account_id NOT IN (SELECT account_id FROM ra
 SELECT count(*) FROM raw_accounts a CROSS JOIN (SELECT amount FROM raw_txns WHERE txn_id < 50) t WHERE a.balance > t.amount;
 -- Range join
 SELECT count(*) FROM raw_accounts a JOIN (SELECT txn_id * 100 AS low, txn_id * 100 + 99 AS high FROM raw_txns WHERE txn_id < 200) r ON a.customer_id BETWEEN low AND high;
+-- Band join
+SELECT count(*) FROM (SELECT score FROM events WHERE id < 100000) a JOIN (SELECT score FROM events WHERE id % 200 = 0) b ON a.score BETWEEN b.score - 1 AND b.score + 1;
 
 -- Group by the key [layout]
 SELECT max(n), max(total) FROM (SELECT count(*) AS n, sum(amount) AS total FROM txns GROUP BY account_id) g;
@@ -64,6 +66,10 @@ SELECT count(*), max(n) FROM (SELECT count(*) AS n FROM events GROUP BY rare) g;
 SELECT extract(month FROM txn_date) AS m, count(*), max(amount) FROM raw_txns GROUP BY 1 ORDER BY 1;
 -- Rollup
 SELECT count(*), max(total) FROM (SELECT sum(amount) AS total FROM raw_txns GROUP BY ROLLUP (branch, product_type, status)) g;
+-- Cube
+SELECT count(*), max(n) FROM (SELECT count(*) AS n FROM raw_txns GROUP BY CUBE (branch, status, txn_date)) g;
+-- Group by a struct
+SELECT count(*), max(n) FROM (SELECT count(*) AS n FROM events GROUP BY device) g;
 -- Count of distinct values
 SELECT count(DISTINCT amount) FROM raw_txns;
 -- Two counts of distinct values
@@ -80,6 +86,8 @@ SELECT median(score) FROM events;
 SELECT site, stddev(score), avg(score) FROM events GROUP BY site ORDER BY site LIMIT 5;
 -- Extremes of text
 SELECT min(url), max(url), max(agent) FROM events WHERE score > 1;
+-- Extremes of text by group
+SELECT count(*), max(first_url) FROM (SELECT min(url) AS first_url FROM events GROUP BY site) g;
 -- Filtered counts
 SELECT count(*) FILTER (WHERE status = 'held'), sum(CASE WHEN amount > 100 THEN 1 ELSE 0 END), sum(CASE WHEN branch = 'Delhi' THEN amount END) FROM raw_txns;
 
@@ -95,6 +103,8 @@ SELECT count(*) FROM (SELECT amount, sum(amount) OVER (PARTITION BY account_id) 
 SELECT count(*), sum(amount) FROM (SELECT amount, rank() OVER (PARTITION BY branch ORDER BY amount DESC) AS r FROM raw_txns) w WHERE r <= 3;
 -- Share of each group's total
 SELECT count(*) FROM (SELECT amount, sum(amount) OVER (PARTITION BY branch) AS total FROM raw_txns) w WHERE amount * 10000 > total;
+-- Share of the grand total
+SELECT count(*) FROM (SELECT amount, sum(amount) OVER () AS total FROM raw_txns) w WHERE amount * 1000000 > total;
 -- Moving maximum
 SELECT sum(m) FROM (SELECT max(score) OVER (PARTITION BY site ORDER BY id ROWS BETWEEN 20 PRECEDING AND CURRENT ROW) AS m FROM events) w;
 -- Rank of all rows
@@ -112,6 +122,8 @@ SELECT url, id FROM events ORDER BY url, id LIMIT 10;
 SELECT txn_id FROM raw_txns ORDER BY amount, txn_id LIMIT 1 OFFSET :half;
 -- Sort by long text
 SELECT id FROM events ORDER BY url, id LIMIT 1 OFFSET :quarter;
+-- Offset with no order
+SELECT count(txn_id) FROM (SELECT txn_id FROM raw_txns LIMIT 5 OFFSET :half) o;
 
 -- Key lookup [layout]
 SELECT txn_id, amount FROM txns WHERE account_id = :account ORDER BY txn_id;
@@ -132,6 +144,10 @@ SELECT min(txn_id), max(txn_id), min(txn_date), max(amount) FROM raw_txns;
 
 -- Substring search
 SELECT count(*) FROM events WHERE url LIKE '%77/item%';
+-- Pattern with wildcards
+SELECT count(*) FROM events WHERE url LIKE '%-7_/item/%1_';
+-- Digest
+SELECT max(md5(holder)) FROM raw_accounts;
 -- Regular expression
 SELECT sum(length(regexp_replace(url, '[0-9]+$', ''))) FROM events;
 -- Text functions
@@ -142,6 +158,8 @@ SELECT sum(length(CAST(score AS STRING))) > 0, sum(CAST(CAST(id AS STRING) AS BI
 SELECT sum(amount * 1.18 + 2), max(amount * amount) FROM raw_txns;
 -- Decimal division
 SELECT count(*) FROM raw_txns WHERE amount / 7 > 1000.5;
+-- Decimal rounding
+SELECT sum(round(amount, 1)), sum(floor(amount)) FROM raw_txns;
 -- Floating-point functions
 SELECT sum(sqrt(score) + ln(score + 1) * round(score, 1)) > 0 FROM events;
 -- Timestamps
