@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "base/decimal.h"
+#include "base/parallel.h"
 #include "expr/scalar/scalar.h"
 #include "vector/hash.h"
 #include "vector/sort.h"
@@ -17,6 +18,8 @@
 #define MAX_OVERLAP 12
 /* From this size on, a span is first narrowed to a band of values around the rank. */
 #define MIN_NARROWED_ROWS 2048
+/* Fewer rows are not worth another thread. */
+#define MIN_SIEVE_ROWS ((size_t)1 << 20)
 /* Thinning: see thin_rows. */
 #define MAX_THINNING_LEVELS 16
 
@@ -84,6 +87,11 @@ static double key_to_double(const Type *type, int64_t key)
 
 /* ---- The value at a rank ---- */
 
+typedef struct Band {
+    size_t item_count;
+    int64_t first_rank, end_rank;
+} Band;
+
 typedef struct Sample {
     const Spans *spans;
     int64_t *weights;    /* of each row; NULL if all are 1 */
@@ -92,8 +100,7 @@ typedef struct Sample {
 
     /* Unless there is a tree: its rows within a band of values, in any order. */
     Item *items;
-    size_t item_count;
-    int64_t first_rank, end_rank; /* of the band */
+    Band band;
 
     uint32_t *by_value, *places; /* the rows in order, and each row's place among them */
     int64_t *tree;
@@ -155,67 +162,108 @@ static int64_t select_by_partitioning(Item *items, size_t count, int64_t rank)
     return items[0].key;
 }
 
-/* Makes the rows with keys from `low` to `high` the band. */
-static KERNEL void take_band(Sample *sample, int64_t low, int64_t high)
+/* Finds the rows with keys from `low` to `high` in one share of a span. */
+typedef struct Sieve {
+    const Sample *sample;
+    int64_t low, high;
+    uint32_t start, end;
+    Band found; /* its ranks count this share's rows alone */
+} Sieve;
+
+static KERNEL void sift(Sieve *sieve)
 {
     enum { STEP = 1024 };
-    const Vector values = *sample->spans->args->columns[0];
-    const Sample span = *sample;
-    int64_t keys[STEP], below = 0, within = 0;
+    const Sample span = *sieve->sample;
+    const Vector values = *span.spans->args->columns[0];
+    int64_t keys[STEP], low = sieve->low, high = sieve->high, below = 0, within = 0;
     uint8_t is_within[STEP];
     uint32_t rows[STEP];
-    sample->item_count = 0;
-    for (size_t start = span.start; start < span.end; start += STEP) {
-        size_t count = MIN(STEP, span.end - start);
+    Item *first = span.items + (sieve->start - span.start), *items = first;
+    for (size_t start = sieve->start; start < sieve->end; start += STEP) {
+        size_t count = MIN(STEP, sieve->end - start);
         load_keys(&values, start, count, keys);
         for (size_t index = 0; index < count; index++) {
             is_within[index] = (keys[index] >= low) & (keys[index] <= high);
             below += weight_of(&span, start + index) & -(int64_t)(keys[index] < low);
         }
         count = mask_to_rows(is_within, count, rows);
-        Item *items = span.items + sample->item_count;
         for (size_t index = 0; index < count; index++) {
             items[index] = (Item){keys[rows[index]], weight_of(&span, start + rows[index])};
             within += items[index].weight;
         }
-        sample->item_count += count;
+        items += count;
     }
-    sample->first_rank = below;
-    sample->end_rank = below + within;
+    sieve->found = (Band){(size_t)(items - first), below, below + within};
 }
 
-/* Takes a band that most likely holds `rank`, going by rows drawn from all over the span. */
-static void guess_band(Sample *sample, int64_t rank)
+static Status sift_task(void *sieves, size_t task, size_t worker, Error *err)
+{
+    (void)worker;
+    (void)err;
+    sift((Sieve *)sieves + task);
+    return STATUS_OK;
+}
+
+static Status take_band(const Context *ctx, Sample *sample, int64_t low, int64_t high, Error *err)
+{
+    size_t row_count = sample->end - sample->start;
+    size_t count = MIN(CEIL_DIV(row_count, MIN_SIEVE_ROWS), (size_t)ctx->settings.threads);
+    SCRATCH Sieve *sieves = NULL;
+    TRY(RESERVE(sieves, count, err));
+    for (size_t i = 0; i < count; i++)
+        sieves[i] = (Sieve){sample, low, high, sample->start + (uint32_t)(row_count * i / count),
+                            sample->start + (uint32_t)(row_count * (i + 1) / count)};
+    TRY(parallel_for(ctx, count, sift_task, sieves, err));
+    Band *band = &sample->band;
+    *band = (Band){0};
+    for (const Sieve *sieve = sieves; sieve < sieves + count; sieve++) {
+        memmove(sample->items + band->item_count, sample->items + (sieve->start - sample->start),
+                sieve->found.item_count * sizeof *sample->items);
+        band->item_count += sieve->found.item_count;
+        band->first_rank += sieve->found.first_rank;
+        band->end_rank += sieve->found.end_rank;
+    }
+    return STATUS_OK;
+}
+
+static bool band_holds(const Sample *sample, int64_t rank)
+{
+    return rank >= sample->band.first_rank && rank < sample->band.end_rank;
+}
+
+/* Takes a band that most likely holds the ranks near `fraction` of the way up, going by rows drawn
+ * from all over the span. */
+static Status guess_band(const Context *ctx, Sample *sample, double fraction, Error *err)
 {
     const Vector *values = sample->spans->args->columns[0];
     uint64_t row_count = sample->end - sample->start;
+    int64_t rank = (int64_t)MIN((double)(sample->total - 1) * fraction, 0x1p62);
+    if (sample->tree || row_count < MIN_NARROWED_ROWS || band_holds(sample, rank))
+        return STATUS_OK;
     int64_t count = (int64_t)(8 * sqrt((double)row_count));
     for (int64_t draw = 0; draw < count; draw++) {
         uint64_t row = sample->start + ((hash_word((uint64_t)draw + 1) >> 32) * row_count >> 32);
         sample->items[draw] = (Item){key_of(values, row), 1};
     }
-    int64_t middle = (int64_t)((double)rank / (double)sample->total * (double)count);
+    int64_t middle = (int64_t)(fraction * (double)count);
     int64_t margin = (int64_t)(1.5 * sqrt((double)count)); /* three standard deviations */
     int64_t low = INT64_MIN, high = INT64_MAX;
     if (middle - margin > 0)
         low = select_by_partitioning(sample->items, (size_t)count, middle - margin);
     if (middle + margin < count)
         high = select_by_partitioning(sample->items, (size_t)count, middle + margin);
-    take_band(sample, low, high);
-}
-
-static bool band_holds(const Sample *sample, int64_t rank)
-{
-    return rank >= sample->first_rank && rank < sample->end_rank;
+    return take_band(ctx, sample, low, high, err);
 }
 
 static int64_t select_in_band(Sample *sample, int64_t rank)
 {
-    if (!band_holds(sample, rank) && sample->end - sample->start >= MIN_NARROWED_ROWS)
-        guess_band(sample, rank);
-    if (!band_holds(sample, rank))
-        take_band(sample, INT64_MIN, INT64_MAX);
-    return select_by_partitioning(sample->items, sample->item_count, rank - sample->first_rank);
+    if (!band_holds(sample, rank)) {
+        Sieve all = {sample, INT64_MIN, INT64_MAX, sample->start, sample->end};
+        sift(&all);
+        sample->band = all.found;
+    }
+    return select_by_partitioning(sample->items, sample->band.item_count,
+                                  rank - sample->band.first_rank);
 }
 
 static void tree_add(Sample *sample, uint32_t row, int64_t weight)
@@ -305,7 +353,7 @@ static void sample_move_to(Sample *sample, size_t span)
     sample->start = start;
     sample->end = end;
     sample->total = total;
-    sample->end_rank = 0;
+    sample->band = (Band){0};
 }
 
 /* ---- Results. The constants are the fractions, after the accuracy or direction if there is one.
@@ -345,16 +393,17 @@ static void set_from_double(Vector *result, size_t row, double real)
         result->i128[row] = (real < 0 ? -1 : 1) * (power_of_ten(type->precision) - 1);
 }
 
-static void set_percentile(const AggregateCall *call, Sample *sample, double fraction,
-                           Vector *result, size_t row)
+static Status set_percentile(const Context *ctx, const AggregateCall *call, Sample *sample,
+                             double fraction, Vector *result, size_t row, Error *err)
 {
     const Type *type = call->args.items[0]->type;
     const Expr *first = call->constants.items[0];
     int variant = aggregate_variant(call);
     bool descending = first->type->kind == TYPE_STRING && aggregate_order_in(first).descending;
+    TRY(guess_band(ctx, sample, descending ? 1 - fraction : fraction, err));
     if (variant != PERCENTILE_DISCRETE && variant != PERCENTILE_APPROXIMATE) {
         set_from_double(result, row, interpolate(sample, fraction, descending));
-        return;
+        return STATUS_OK;
     }
     double rank = ceil((double)sample->total * fraction) - 1;
     int64_t key = key_at_rank(sample, (int64_t)rank, descending);
@@ -362,6 +411,7 @@ static void set_percentile(const AggregateCall *call, Sample *sample, double fra
         set_from_double(result, row, key_to_double(type, key));
     else
         result_set_integer(result, type->storage, row, key);
+    return STATUS_OK;
 }
 
 static Status summarize_percentiles(const Context *ctx, const AggregateCall *call,
@@ -388,8 +438,8 @@ static Status summarize_percentiles(const Context *ctx, const AggregateCall *cal
         if (sample.total == 0 || fraction_count == 0)
             TRY(result_set_null(result, span, err));
         for (size_t index = 0; sample.total && index < fraction_count; index++)
-            set_percentile(call, &sample, fractions[index]->value.real, values,
-                           span * fraction_count + index);
+            TRY(set_percentile(ctx, call, &sample, fractions[index]->value.real, values,
+                               span * fraction_count + index, err));
     }
     *out = TAKE(result);
     return STATUS_OK;

@@ -206,8 +206,9 @@ static ALWAYS_INLINE void select_up_to(Storage storage, bool has_nulls, const Ve
                                        uint32_t *restrict rows, size_t *count)
 {
     size_t kept = 0;
-    for (size_t row = 0, length = vector->length; row < length; row++) {
-        int place = compare_values(storage, vector, row, bound, bound_row);
+    const Vector values = *vector, limit = *bound; /* so that no field is read again for each row */
+    for (size_t row = 0; row < values.length; row++) {
+        int place = compare_values(storage, &values, row, &limit, bound_row);
         bool keep = order.descending ? place >= 0 : place <= 0;
         if (has_nulls) {
             bool valid = vector_is_valid(vector, row),

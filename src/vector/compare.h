@@ -43,8 +43,11 @@ void vector_count_below(const Vector *sorted, const Vector *values, bool or_equa
 /* As str_compare, for text that is followed by slack, as a vector's is. */
 static ALWAYS_INLINE int text_compare(Str a, Str b)
 {
-    size_t shared = MIN(a.size, b.size);
-    for (size_t at = 0; at < shared; at += 8) {
+    size_t shared = MIN(a.size, b.size), at = 0;
+    /* Paths and URLs share long beginnings. */
+    while (at + 32 <= shared && memcmp(a.data + at, b.data + at, 32) == 0)
+        at += 32;
+    for (; at < shared; at += 8) {
         uint64_t x = load_u64(a.data + at), y = load_u64(b.data + at);
         if (x == y)
             continue;

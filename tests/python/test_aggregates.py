@@ -170,6 +170,29 @@ def test_many_rows(pail, spark):
     assert_as_spark(pail, spark, calls[5:], "id % 3 AS place FROM range(100000) GROUP BY id % 3")
 
 
+def test_percentiles_of_a_group_that_threads_share(pail):
+    """Each number up to 3,200,000 comes once. Weighted, those under a million count thrice."""
+    query = """
+        SELECT median(v), percentile(v, array(0, 0.25, 1)), percentile(v, 0.75, IF(v < 1e6, 3, 1)),
+               percentile_cont(0.25) WITHIN GROUP (ORDER BY v DESC)
+        FROM (SELECT id * 7919 % 3200001 AS v FROM range(3200001))"""
+    expected = [(1_600_000, [0, 800_000, 3_200_000], 1_900_000, 2_400_000)]
+    assert pail.rows(query, "--threads", "3") == expected
+
+
+def test_text_with_long_common_beginnings(pail):
+    texts = ["p" * (i * 7 % 71) + "oq"[i % 2] * (i % 3) for i in range(426)]
+    rows = "(SELECT repeat('p', id * 7 % 71) || repeat(IF(id % 2 = 0, 'o', 'q'), id % 3) AS s "
+    rows += "FROM range(426))"
+    assert pail.rows(f"SELECT s FROM {rows} ORDER BY s LIMIT 300") == [
+        (text,) for text in sorted(texts)[:300]
+    ]
+    for length in (31, 32, 33, 64, 65):
+        below = [text for text in texts if text < "p" * length]
+        query = f"SELECT count(*), max(s) FROM {rows} WHERE s < repeat('p', {length})"
+        assert pail.rows(query) == [(len(below), max(below))]
+
+
 def test_long_frames_take_no_longer_than_short_ones(pail):
     """A quadratic method would need 10^10 steps for each of these."""
     frame = "OVER (ORDER BY id ROWS 100000 PRECEDING)"
