@@ -42,7 +42,7 @@ def lay_out(bench: Bench, scale: float) -> dict[str, Path]:
 def run(bench: Bench, rows: int) -> None:
     scale = rows / ROWS_PER_SCALE
     views = parquet_views("DuckDB", lay_out(bench, scale))
-    ratios = [
+    for number, query in queries(scale).items():
         compare(
             bench,
             f"TPC-H scale {scale:g}, query {number}",
@@ -50,6 +50,6 @@ def run(bench: Bench, rows: int) -> None:
             [sql_peer("DuckDB", "the same SQL", query, setup=views)],
             2 if number in BUCKETED_QUERIES else None,
         )
-        for number, query in queries(scale).items()
-    ]
-    print(f"\nTPC-H geometric mean: {statistics.geometric_mean(ratios):.2f}x DuckDB; goal 1x")
+    if bench.ratios:
+        mean = statistics.geometric_mean(bench.ratios.values())
+        print(f"\nTPC-H geometric mean: {mean:.2f}x DuckDB; goal 1x")
