@@ -14,6 +14,9 @@
 #define MAX_RUN_ROWS ((size_t)1 << 20)
 #define RUN_ROWS_PER_PARTITION 256
 #define MAX_RUN_BYTES (64 * MIB)
+/* A run of long text ends early, to stay in the cache, once its pieces have so much a column. */
+#define CACHED_RUN_BYTES (2 * MIB)
+#define COLUMN_PIECE_BYTES KIB
 #define PIECE_BYTES (256 * KIB)
 #define SPILL_WRITE_BYTES MIB
 /* Dictionaries cannot be spilled, so a larger one is kept only if it serves more than one run. */
@@ -332,11 +335,15 @@ Status shuffle_end_task(Shuffle *shuffle, const Task *task, Error *err)
     return STATUS_OK;
 }
 
-static size_t run_byte_limit(const Shuffle *shuffle)
+static size_t run_byte_limit(const Shuffle *shuffle, size_t spread)
 {
     const Settings *settings = &shuffle->node->execution->ctx.settings;
     size_t share = (size_t)(settings->memory_limit_bytes / settings->threads);
-    return MIN(MAX_RUN_BYTES, share / (shuffle->is_private ? 64 : 16));
+    if (shuffle->is_private)
+        return MIN(MAX_RUN_BYTES, share / 64);
+    size_t enough =
+        MAX(CACHED_RUN_BYTES, spread * shuffle->shape.column_count * COLUMN_PIECE_BYTES);
+    return MIN(MIN(MAX_RUN_BYTES, enough), share / 16);
 }
 
 /* The rows' partitions are already in place. */
@@ -345,7 +352,7 @@ static Status add_rows(Shuffle *shuffle, const Task *task, const Batch *batch, E
     ShuffleWriter *writer = writer_of(shuffle, task);
     size_t spread = shuffle->is_private ? 1 : (size_t)writer->highest_partition + 1;
     size_t row_limit = MAX(MIN_RUN_ROWS, MIN(spread * RUN_ROWS_PER_PARTITION, MAX_RUN_ROWS));
-    size_t byte_limit = run_byte_limit(shuffle);
+    size_t byte_limit = run_byte_limit(shuffle, spread);
     if (!writer->run.row_count)
         TRY(batch_builder_expect(
             &writer->run, MIN(row_limit, byte_limit / (shuffle->slot_bytes + 1)) + BATCH_ROWS,
