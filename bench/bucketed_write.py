@@ -15,6 +15,8 @@ from harness import Bench, Peer, Rows, Work, compare
 
 # From CSV, engines guess different types for the same numbers.
 DIGEST_TYPES = {"INTEGER": "BIGINT", "DECIMAL": "DOUBLE"}
+# Otherwise DuckDB may start a second file in a large bucket.
+ONE_FILE_EACH = "SET partitioned_write_flush_threshold = 1000000000000"
 
 
 @dataclass
@@ -80,6 +82,7 @@ def duckdb_peers(write: Write) -> list[Peer]:
             "DuckDB",
             "COPY with PARTITION_BY and ORDER_BY",
             f"COPY ({rows}) TO {quoted(write.output)} ({options}, ORDER_BY ({write.key}))",
+            setup=[ONE_FILE_EACH],
         ),
         Peer(
             "DuckDB", "table in bucket order, then COPY of each", partial(duckdb_each, write, rows)

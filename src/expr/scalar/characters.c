@@ -21,16 +21,22 @@ void buffer_append_code_point(Buffer *out, uint32_t code_point)
         buffer_append_byte(out, '?');
 }
 
+/* Arithmetic, since a table of digits would not vectorise. */
+static void write_hex(uint8_t *restrict out, const uint8_t *bytes, size_t size, uint8_t ten)
+{
+    for (size_t at = 0; at < size; at++) {
+        uint8_t high = bytes[at] >> 4, low = bytes[at] & 15;
+        out[2 * at] = high + (uint8_t)(high < 10 ? '0' : ten - 10);
+        out[2 * at + 1] = low + (uint8_t)(low < 10 ? '0' : ten - 10);
+    }
+}
+
 void buffer_append_hex(Buffer *out, Str bytes, bool in_capitals)
 {
-    const char *digits = in_capitals ? "0123456789ABCDEF" : "0123456789abcdef";
     char *end = buffer_reserve(out, 2 * bytes.size);
     if (!end)
         return;
-    for (size_t at = 0; at < bytes.size; at++) {
-        end[2 * at] = digits[(uint8_t)bytes.data[at] >> 4];
-        end[2 * at + 1] = digits[bytes.data[at] & 15];
-    }
+    write_hex((uint8_t *)end, (const uint8_t *)bytes.data, bytes.size, in_capitals ? 'A' : 'a');
     out->size += 2 * bytes.size;
 }
 

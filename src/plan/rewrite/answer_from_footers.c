@@ -5,9 +5,9 @@
 #include "plan/rewrite/rewrite.h"
 
 typedef struct Survey {
-    const FileSet *files;
-    size_t column;
-    ColumnFacts *facts;
+    const LogicalScan *scan;
+    const Logical *node;
+    ColumnFacts *facts; /* of each file for the first call, then for the next */
     _Atomic uint64_t row_count;
 } Survey;
 
@@ -48,21 +48,29 @@ static Status describe_file(void *state, size_t index, size_t worker, Error *err
 {
     (void)worker;
     Survey *survey = state;
-    Dataset *dataset = survey->files->dataset;
-    size_t file = survey->files->files[index].index;
+    const FileSet *files = survey->scan->files;
+    Dataset *dataset = files->dataset;
+    size_t file = files->files[index].index;
     FileFacts facts;
     TRY(dataset->describe(dataset, file, &facts, err));
     survey->row_count += facts.row_count;
-    return dataset->describe_column(dataset, file, survey->column, &survey->facts[index], err);
+    for (size_t number = 0; number < survey->node->aggregate.calls.count; number++) {
+        const AggregateCall *call = &survey->node->aggregate.calls.items[number];
+        if (call->args.count)
+            TRY(dataset->describe_column(dataset, file, (size_t)extreme_column(call, survey->scan),
+                                         &survey->facts[number * files->file_count + index], err));
+    }
+    return STATUS_OK;
 }
 
 /* False if some file does not say. */
-static bool find_extreme(const Survey *survey, const AggregateCall *call, Value *out)
+static bool find_extreme(const ColumnFacts *facts, size_t file_count, const AggregateCall *call,
+                         Value *out)
 {
     bool is_max = is_called(call, "max");
     *out = VALUE_NULL;
-    for (size_t index = 0; index < survey->files->file_count; index++) {
-        const ColumnRange *range = &survey->facts[index].range;
+    for (size_t index = 0; index < file_count; index++) {
+        const ColumnRange *range = &facts[index].range;
         if (range->all_nulls)
             continue;
         if (!range->is_exact || !range->has_min || !range->has_max)
@@ -83,25 +91,22 @@ Status answer_from_footers(Rewriter *rewriter, Logical **slot)
     size_t call_count = node->aggregate.calls.count;
     Value *values = ARENA_ARRAY(rewriter->arena, Value, call_count);
     SCRATCH ColumnFacts *facts = NULL;
-    TRY(RESERVE(facts, scan->files->file_count, rewriter->err));
-    uint64_t row_count = 0;
+    size_t file_count = scan->files->file_count;
+    TRY(RESERVE(facts, call_count * file_count, rewriter->err));
+    Survey survey = {scan, node, facts};
+    TRY(parallel_for(rewriter->maker->ctx, file_count, describe_file, &survey, rewriter->err));
     for (size_t index = 0; index < call_count; index++) {
         const AggregateCall *call = &node->aggregate.calls.items[index];
         if (!call->args.count)
-            continue;
-        Survey survey = {scan->files, (size_t)extreme_column(call, scan), facts};
-        TRY(parallel_for(rewriter->maker->ctx, scan->files->file_count, describe_file, &survey,
-                         rewriter->err));
-        if (!find_extreme(&survey, call, &values[index]))
+            values[index] = (Value){.integer = survey.row_count};
+        else if (!find_extreme(facts + index * file_count, file_count, call, &values[index]))
             return STATUS_OK;
-        row_count = survey.row_count;
     }
     *slot = logical_new(rewriter->query, LOGICAL_PROJECT, logical_one_row(rewriter->query));
     for (size_t index = 0; index < call_count; index++) {
         const AggregateCall *call = &node->aggregate.calls.items[index];
-        Value value = call->args.count ? values[index] : (Value){.integer = row_count};
         project_define(rewriter->query, *slot, node->output.items[index],
-                       expr_literal(rewriter->arena, call->type, value));
+                       expr_literal(rewriter->arena, call->type, values[index]));
     }
     return STATUS_OK;
 }
