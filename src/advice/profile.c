@@ -162,8 +162,8 @@ static FALLIBLE read_column_sizes(const Table *table, const FileSet *files, Prof
         seen_bytes += files->files[index].info.size_bytes;
         for (size_t column = 0; column < data_count; column++) {
             ColumnFacts facts;
-            TRY(files->dataset->describe_column(files->dataset, files->files[index].index, column,
-                                                &facts, err));
+            FactsRequest request = {files->files[index].index, column, 0, WHOLE_FILE};
+            TRY(files->dataset->describe_column(files->dataset, request, &facts, err));
             profile->facts[column].size_bytes += facts.size_bytes;
         }
     }

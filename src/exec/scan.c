@@ -127,6 +127,20 @@ static Status open_reader(Scan *scan, Error *err)
     return scan->dataset->read(scan->dataset, &scan->request, &scan->reader, err);
 }
 
+/* Whether a top-N by a partition column has no use for the split at hand. */
+static Status is_outranked(const Scan *scan, bool *out, Error *err)
+{
+    const Step *last = scan->steps.count ? &scan->steps.items[scan->steps.count - 1] : NULL;
+    const Vector *keys = last && last->bound ? scan->sources[last->reads.items[0]].constant : NULL;
+    *out = false;
+    if (!keys || !top_bound_is_known(last->bound))
+        return STATUS_OK;
+    OWNED(Vector) key = NULL;
+    TRY(vector_slice(keys, 0, 1, &key, err));
+    *out = !top_bound_select(last->bound, key, scan->passed);
+    return STATUS_OK;
+}
+
 /* Also moves to its first window. */
 static Status open_split(Scan *scan, size_t *row_count, Error *err)
 {
@@ -141,6 +155,11 @@ static Status open_split(Scan *scan, size_t *row_count, Error *err)
                           split->file->partition[source->field - scan->data_field_count],
                           scan->op.batch_rows, &source->constant, err));
     }
+    bool is_skipped;
+    TRY(is_outranked(scan, &is_skipped, err));
+    *row_count = 0;
+    if (is_skipped)
+        return STATUS_OK;
     TopBound *bound = scan->op.node->bound;
     if (bound)
         scan->request.predicate =

@@ -3,8 +3,6 @@
 
 #include "exec/operator.h"
 
-#define WHOLE_FILE SIZE_MAX
-
 typedef struct Split {
     const TableFile *file;
     size_t first_piece, piece_count; /* or 0 and WHOLE_FILE, which takes no look at the file */

@@ -52,12 +52,8 @@ TaskList stage_tasks_for(Arena *arena, const Node *node, size_t thread_count)
     double threads = (double)thread_count;
     bool must_be_whole = !node->parent && node->execution->plan.gives_buckets;
     bool may_cut = bucketed && !must_be_whole && works_in_parts(node->plan);
-    /* Ids and times mostly ascend, so the greatest are found soonest from the end. */
-    bool backwards =
-        node->bound && node->plan->kind == PLAN_TOP && node->plan->orders[0].descending;
     for (int heavy = 1; heavy >= 0; heavy--) {
-        for (size_t step = 0; step < node->task_count; step++) {
-            size_t index = backwards ? node->task_count - 1 - step : step;
+        for (size_t index = 0; index < node->task_count; index++) {
             if (!weights[index] || heavy != (weights[index] > 2 * total / node->task_count))
                 continue;
             size_t part_count = (size_t)((double)weights[index] / (double)total * threads + 0.75);

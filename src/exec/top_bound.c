@@ -191,6 +191,11 @@ size_t top_bound_column(const TopBound *bound)
     return bound->column;
 }
 
+SortOrder top_bound_order(const TopBound *bound)
+{
+    return bound->order;
+}
+
 bool top_bound_is_known(TopBound *bound)
 {
     OWNED(Vector) value = current_value(bound);

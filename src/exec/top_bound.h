@@ -24,6 +24,7 @@ FALLIBLE top_bound_offer_extremes(TopBound *bound, const Batch *results, Error *
 bool top_bound_selects_rows(const TopBound *bound);
 /* The field of the scan's table that it is about. */
 size_t top_bound_column(const TopBound *bound);
+SortOrder top_bound_order(const TopBound *bound);
 bool top_bound_is_known(TopBound *bound);
 /* Once it is known: writes the rows that may be among the top, and returns how many. */
 size_t top_bound_select(TopBound *bound, const Vector *keys, uint32_t *rows);

@@ -11,6 +11,8 @@
 #include "io/file.h"
 #include "vector/batch.h"
 
+#define WHOLE_FILE SIZE_MAX /* as a count of pieces */
+
 typedef struct FileFacts {
     uint64_t row_count;
     size_t piece_count;
@@ -23,6 +25,12 @@ typedef struct ColumnFacts {
     uint64_t distinct_count; /* 0 if unknown */
     uint64_t size_bytes;     /* as stored; 0 if unknown */
 } ColumnFacts;
+
+typedef struct FactsRequest {
+    size_t file, column;
+    size_t first_piece, piece_count;
+    bool counts_distinct; /* which may take another read */
+} FactsRequest;
 
 typedef struct ReadRequest {
     size_t file;
@@ -62,8 +70,7 @@ struct Dataset {
     const Type *schema;
     /* May read the file's footer, once. */
     Status (*describe)(Dataset *dataset, size_t file, FileFacts *out, Error *err);
-    Status (*describe_column)(Dataset *dataset, size_t file, size_t column, ColumnFacts *out,
-                              Error *err);
+    Status (*describe_column)(Dataset *dataset, FactsRequest request, ColumnFacts *out, Error *err);
     /* What `request` points to must outlive the reader. */
     Status (*read)(Dataset *dataset, const ReadRequest *request, FileReader **out, Error *err);
 };

@@ -55,7 +55,8 @@ static Status bounds_prove(const Checking *checking, const Generation *generatio
         facts.range =
             table_file_range(&arena, checking->request->table, file, &(IndexList){&field, 1});
     else
-        TRY(dataset->describe_column(dataset, file->index, field, &facts, err));
+        TRY(dataset->describe_column(dataset, (FactsRequest){file->index, field, 0, WHOLE_FILE},
+                                     &facts, err));
     ValueList samples = {0}, values;
     if (!sample_range(&arena, generation, &facts.range, &samples))
         return STATUS_OK;

@@ -108,12 +108,12 @@ static Status dataset_describe(Dataset *base, size_t file, FileFacts *out, Error
     return STATUS_OK;
 }
 
-static Status dataset_describe_column(Dataset *base, size_t file, size_t column, ColumnFacts *out,
+static Status dataset_describe_column(Dataset *base, FactsRequest request, ColumnFacts *out,
                                       Error *err)
 {
-    (void)file, (void)err;
+    (void)err;
     const HostExtent *extent = &((HostDataset *)base)->extent;
-    *out = (ColumnFacts){.size_bytes = extent->is_known ? extent->column_bytes[column] : 0};
+    *out = (ColumnFacts){.size_bytes = extent->is_known ? extent->column_bytes[request.column] : 0};
     return STATUS_OK;
 }
 

@@ -19,12 +19,11 @@ static Status describe(Dataset *dataset, size_t file, FileFacts *out, Error *err
     return whole->describe(whole, file, out, err);
 }
 
-static Status describe_column(Dataset *dataset, size_t file, size_t column, ColumnFacts *out,
-                              Error *err)
+static Status describe_column(Dataset *dataset, FactsRequest request, ColumnFacts *out, Error *err)
 {
     Projection *projection = (Projection *)dataset;
-    return projection->whole->describe_column(projection->whole, file,
-                                              projection->columns.items[column], out, err);
+    request.column = projection->columns.items[request.column];
+    return projection->whole->describe_column(projection->whole, request, out, err);
 }
 
 static const Predicate *renumber(Arena *arena, const Predicate *predicate, const IndexList *columns)

@@ -122,6 +122,30 @@ def test_extremes_pass_over_files_that_cannot_improve_on_them(pail):
     assert int(re.search(r"files read: (\d+) of 200", plan)[1]) < 100
 
 
+@pytest.mark.parametrize("key", ["n", "s", "x", "part"])
+@pytest.mark.parametrize("order", ["ASC", "DESC", "ASC NULLS LAST", "DESC NULLS FIRST"])
+def test_a_top_reads_its_best_files_first_wherever_they_lie(pail, tmp_path, key, order):
+    """The files' values overlap, and do not follow the order of their names. One has NULLs."""
+    for file in range(120):
+        level = 2 * abs(file - 60) + (file < 60)
+        numbers = [None if file == 90 and i < 2 else level * 100 + i for i in range(150)]
+        columns = {
+            "id": range(file * 150, (file + 1) * 150),
+            "n": numbers,
+            "s": [None if n is None else f"{n:06}" for n in numbers],
+            "x": pa.array(numbers).cast("float64"),
+        }
+        part = "__HIVE_DEFAULT_PARTITION__" if file == 90 else level
+        (tmp_path / "t" / f"part={part}").mkdir(parents=True)
+        pq.write_table(pa.table(columns), tmp_path / "t" / f"part={part}" / "rows.parquet")
+    query = f"SELECT {key}, id FROM parquet.`t` ORDER BY {key} {order}, id"
+    assert pail.rows(query + " LIMIT 70 OFFSET 1") == pail.rows(query)[1:71]
+    plan = pail.sql(f"EXPLAIN ANALYZE {query} LIMIT 70", "--threads", "1")
+    read = int(re.search(r"files read: (\d+) of 120", plan)[1])
+    may_hide_nan = key == "x" and "DESC" in order
+    assert read == 120 if may_hide_nan else read <= 5
+
+
 def test_a_window_over_all_rows_sorts_on_every_thread(pail):
     ranks = "SELECT id, rank() OVER (ORDER BY id DIV 3 DESC) AS r FROM range(300000)"
     assert "Exchange rangepartitioning" in pail.sql("EXPLAIN " + ranks)

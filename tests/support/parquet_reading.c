@@ -138,7 +138,8 @@ static void scan_with_predicates(Dataset *dataset, const Batch *whole)
     for (size_t column = 0; column < MIN(dataset->schema->field_count, 3); column++) {
         const Vector *vector = whole->columns[column];
         ColumnFacts facts;
-        if (dataset->describe_column(dataset, 0, column, &facts, &failure) != STATUS_OK ||
+        if (dataset->describe_column(dataset, (FactsRequest){0, column, 0, WHOLE_FILE, true},
+                                     &facts, &failure) != STATUS_OK ||
             type_is_nested(vector->type) || !vector->length || !vector_is_valid(vector, 0))
             continue;
         Value value = vector_value(vector, 0);

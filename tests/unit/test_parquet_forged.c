@@ -127,7 +127,8 @@ static Status read_forgery(Forgery forgery, const Predicate *predicate, const ch
     TRY(parquet_open_dataset(&ctx, &arena, &(DatasetRequest){&file.info, 1}, &dataset, &failure));
     TRY(parquet_scan(dataset, (ScanChoices){.predicate = predicate}, &rows, &failure));
     ColumnFacts facts;
-    TRY(dataset->describe_column(dataset, 0, 0, &facts, &failure));
+    TRY(dataset->describe_column(dataset, (FactsRequest){0, 0, 0, WHOLE_FILE, true}, &facts,
+                                 &failure));
     assert_int_equal(facts.distinct_count, forgery.dictionary_count);
     if (wanted)
         assert_vector(rows->columns[0], wanted);

@@ -288,7 +288,8 @@ TEST(a_small_file_takes_one_read_for_its_footer_and_one_for_its_columns)
     FileFacts facts;
     ColumnFacts column;
     assert_ok(sample.dataset->describe(sample.dataset, 0, &facts, &failure));
-    assert_ok(sample.dataset->describe_column(sample.dataset, 0, 2, &column, &failure));
+    assert_ok(sample.dataset->describe_column(
+        sample.dataset, (FactsRequest){0, 2, 0, WHOLE_FILE, true}, &column, &failure));
     assert_string_equal(facts.layout_stamp, "a stamp");
     assert_int_equal(facts.row_count, 50);
     assert_true(column.range.no_nulls && column.range.has_max && column.range.max.integer == 343);
@@ -323,7 +324,8 @@ TEST(footers_that_do_not_fit_the_memory_limit_are_read_again)
     sample.ctx.settings.memory_limit_bytes = 256;
     assert_ok(sample_open(&sample, NULL));
     ColumnFacts column;
-    assert_ok(sample.dataset->describe_column(sample.dataset, 0, 0, &column, &failure));
+    assert_ok(sample.dataset->describe_column(
+        sample.dataset, (FactsRequest){0, 0, 0, WHOLE_FILE, true}, &column, &failure));
     assert_int_equal(sample.file.read_count, 3);
     assert_true(str_equal(column.range.max.text, str_of("c")));
     OWNED(Batch) rows = scan(&sample, (ScanChoices){0});

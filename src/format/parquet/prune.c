@@ -241,17 +241,18 @@ static Status count_dictionary(LazyFile *file, ChunkMetadata *chunk, Error *err)
     return STATUS_OK;
 }
 
-Status footer_column_facts(LazyFile *file, const Footer *footer, const Type *schema, size_t column,
-                           ColumnFacts *out, Error *err)
+Status footer_column_facts(LazyFile *file, const Footer *footer, const Type *schema,
+                           FactsRequest request, ColumnFacts *out, Error *err)
 {
-    const SchemaNode *node = column_find(&footer->schema->root, schema, column);
+    const SchemaNode *node = column_find(&footer->schema->root, schema, request.column);
+    size_t end = MIN(request.first_piece + request.piece_count, footer->group_count);
     *out = (ColumnFacts){.range = {.no_nulls = true, .all_nulls = true}};
-    for (size_t group = 0; group < footer->group_count; group++) {
+    for (size_t group = request.first_piece; group < end; group++) {
         if (footer_group_rows(footer, group) == 0)
             continue;
-        Probe probe = {.column = column};
+        Probe probe = {.column = request.column};
         TRY(probe_chunk(footer, schema, group, &probe, err));
-        if (probe.leaf && footer->first_rows[group] == 0)
+        if (request.counts_distinct && probe.leaf && footer->first_rows[group] == 0)
             TRY(count_dictionary(file, &probe.chunk, err));
         TRY(add_sizes(footer, node, group, &out->size_bytes, err));
         out->range = range_union(probe.type, out->range, probe.range);

@@ -19,7 +19,7 @@ FALLIBLE prune_row_group(LazyFile *file, const Footer *footer, const Type *schem
 
 /* Text in the range points into the footer. */
 FALLIBLE footer_column_facts(LazyFile *file, const Footer *footer, const Type *schema,
-                             size_t column, ColumnFacts *out, Error *err);
+                             FactsRequest request, ColumnFacts *out, Error *err);
 /* Likewise. `path` is as in parquet_describe_leaves. */
 FALLIBLE footer_leaf_facts(const Footer *footer, const Type *schema, const IndexList *path,
                            LeafFacts *out, Error *err);

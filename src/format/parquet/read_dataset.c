@@ -186,18 +186,17 @@ Status parquet_describe_leaves(Arena *arena, Dataset *dataset, size_t file, cons
     return STATUS_OK;
 }
 
-static Status describe_column(Dataset *base, size_t file, size_t column, ColumnFacts *out,
-                              Error *err)
+static Status describe_column(Dataset *base, FactsRequest request, ColumnFacts *out, Error *err)
 {
     ParquetDataset *dataset = (ParquetDataset *)base;
     SCOPED(OpenFile) open = {0};
-    TRY(open_file(dataset, file, &open, err));
+    TRY(open_file(dataset, request.file, &open, err));
     TRY(lazy_file_blame(
-        &open.file, footer_column_facts(&open.file, open.footer, base->schema, column, out, err),
+        &open.file, footer_column_facts(&open.file, open.footer, base->schema, request, out, err),
         err));
     if (open.own_footer) {
         pthread_mutex_lock(&dataset->lock);
-        keep_bounds(&dataset->arena, base->schema->fields[column].type, &out->range);
+        keep_bounds(&dataset->arena, base->schema->fields[request.column].type, &out->range);
         pthread_mutex_unlock(&dataset->lock);
     }
     return STATUS_OK;

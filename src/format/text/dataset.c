@@ -88,12 +88,10 @@ static Status describe(Dataset *dataset, size_t index, FileFacts *out, Error *er
     return STATUS_OK;
 }
 
-static Status describe_column(Dataset *dataset, size_t index, size_t column, ColumnFacts *out,
-                              Error *err)
+static Status describe_column(Dataset *dataset, FactsRequest request, ColumnFacts *out, Error *err)
 {
-    (void)column;
     TextFile *file;
-    TRY(surveyed_file(dataset, index, &file, err));
+    TRY(surveyed_file(dataset, request.file, &file, err));
     uint64_t text_bytes = file->pieces.count ? file->pieces.items[file->pieces.count - 1].end : 0;
     *out = (ColumnFacts){.size_bytes = text_bytes / dataset->schema->field_count};
     return STATUS_OK;

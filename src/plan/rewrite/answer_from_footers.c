@@ -56,9 +56,11 @@ static Status describe_file(void *state, size_t index, size_t worker, Error *err
     survey->row_count += facts.row_count;
     for (size_t number = 0; number < survey->node->aggregate.calls.count; number++) {
         const AggregateCall *call = &survey->node->aggregate.calls.items[number];
-        if (call->args.count)
-            TRY(dataset->describe_column(dataset, file, (size_t)extreme_column(call, survey->scan),
-                                         &survey->facts[number * files->file_count + index], err));
+        if (!call->args.count)
+            continue;
+        FactsRequest request = {file, (size_t)extreme_column(call, survey->scan), 0, WHOLE_FILE};
+        TRY(dataset->describe_column(dataset, request,
+                                     &survey->facts[number * files->file_count + index], err));
     }
     return STATUS_OK;
 }

@@ -35,8 +35,11 @@ static Status read_sample(void *state, size_t task, size_t worker, Error *err)
     if (dataset->describe(dataset, file, &sample->whole, err) != STATUS_OK)
         sample->whole = (FileFacts){0};
     else if (samples->field != NO_FIELD)
-        sample->has_column = dataset->describe_column(dataset, file, samples->field,
-                                                      &sample->column, err) == STATUS_OK;
+        sample->has_column =
+            dataset->describe_column(
+                dataset,
+                (FactsRequest){file, samples->field, 0, WHOLE_FILE, .counts_distinct = true},
+                &sample->column, err) == STATUS_OK;
     return STATUS_OK;
 }
 

@@ -56,11 +56,10 @@ static Status describe(Dataset *base, size_t index, FileFacts *out, Error *err)
     return STATUS_OK;
 }
 
-static Status describe_column(Dataset *base, size_t index, size_t column, ColumnFacts *out,
-                              Error *err)
+static Status describe_column(Dataset *base, FactsRequest request, ColumnFacts *out, Error *err)
 {
     Dataset *parquet = ((DeltaDataset *)base)->parquet;
-    return parquet->describe_column(parquet, index, column, out, err);
+    return parquet->describe_column(parquet, request, out, err);
 }
 
 static Status advance_counting(FileReader *base, size_t *row_count, Error *err)
