@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <libdeflate.h>
 #include <math.h>
+#include <stdio.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -81,87 +82,86 @@ static Status crc32_row(SPARE Call *call, const Value *args, Value *out, SPARE E
     return STATUS_OK;
 }
 
-/* OpenSSL takes milliseconds to load, so only a query that wants a digest loads it. */
+typedef enum Algorithm { MD5, SHA1, SHA224, SHA256, SHA384, SHA512, ALGORITHM_COUNT } Algorithm;
+
+static const struct {
+    const char *name;
+    size_t size_bytes;
+} algorithms[] = {{"MD5", 16},    {"SHA1", 20},   {"SHA224", 28},
+                  {"SHA256", 32}, {"SHA384", 48}, {"SHA512", 64}};
+
+/* OpenSSL takes milliseconds to load, so only a query that wants a digest loads it. Its newer EVP
+ * calls allocate for each value, which takes a third of the time for a short one. */
 typedef struct Digester {
     void *library;
-    void *(*fetch)(void *context, const char *name, const char *properties);
-    void (*free)(void *algorithm);
-    void *(*new_state)(void);
-    void (*free_state)(void *state);
-    int (*start)(void *state, const void *algorithm, const void *parameters);
-    int (*add)(void *state, const void *bytes, size_t size);
-    int (*finish)(void *state, char *out, unsigned *out_size);
-    void *state;
-    void *algorithm;
-    const char *algorithm_name;
+    struct {
+        int (*start)(void *state);
+        int (*add)(void *state, const void *bytes, size_t size);
+        int (*finish)(char *out, void *state);
+    } steps[ALGORITHM_COUNT];
+    Algorithm named; /* unless an argument chooses */
 } Digester;
+
+static void *find_step(void *library, Algorithm algorithm, const char *step)
+{
+    char name[32];
+    snprintf(name, sizeof name, "%s_%s", algorithms[algorithm].name, step);
+    return library ? dlsym(library, name) : NULL;
+}
 
 static Status digester_prepare(Call *call, Error *err)
 {
     Digester *digester = call->state;
+    const char *name = call->expr->function->doc.name;
+    digester->named = strcmp(name, "md5") == 0 ? MD5 : SHA1;
     digester->library = library_open("libcrypto.so.3", RTLD_NOW | RTLD_NODELETE);
-    if (digester->library) {
-        digester->fetch = dlsym(digester->library, "EVP_MD_fetch");
-        digester->free = dlsym(digester->library, "EVP_MD_free");
-        digester->new_state = dlsym(digester->library, "EVP_MD_CTX_new");
-        digester->free_state = dlsym(digester->library, "EVP_MD_CTX_free");
-        digester->start = dlsym(digester->library, "EVP_DigestInit_ex2");
-        digester->add = dlsym(digester->library, "EVP_DigestUpdate");
-        digester->finish = dlsym(digester->library, "EVP_DigestFinal_ex");
+    for (Algorithm each = 0; each < ALGORITHM_COUNT; each++) {
+        digester->steps[each].start = find_step(digester->library, each, "Init");
+        digester->steps[each].add = find_step(digester->library, each, "Update");
+        digester->steps[each].finish = find_step(digester->library, each, "Final");
+        if (!digester->steps[each].start || !digester->steps[each].add ||
+            !digester->steps[each].finish)
+            return error_set(
+                err, STATUS_UNSUPPORTED,
+                "`%s` needs OpenSSL 3 (libcrypto.so.3). On Debian: apt-get install libssl3", name);
     }
-    if (!digester->fetch || !digester->free || !digester->new_state || !digester->free_state ||
-        !digester->start || !digester->add || !digester->finish)
-        return error_set(
-            err, STATUS_UNSUPPORTED,
-            "`%s` needs OpenSSL 3 (libcrypto.so.3). On Debian: apt-get install libssl3",
-            call->expr->function->doc.name);
-    digester->state = digester->new_state();
-    return digester->state ? STATUS_OK : error_no_memory(err);
+    return STATUS_OK;
 }
 
 static void digester_release(void *state)
 {
     Digester *digester = state;
-    if (digester->state)
-        digester->free_state(digester->state);
-    if (digester->algorithm)
-        digester->free(digester->algorithm);
     if (digester->library)
         dlclose(digester->library);
 }
 
-static const char *sha2_name(int bits)
+static Algorithm sha2_of(int64_t bits)
 {
     switch (bits) {
-    case 224: return "SHA224";
+    case 224: return SHA224;
     case 0:
-    case 256: return "SHA256";
-    case 384: return "SHA384";
-    case 512: return "SHA512";
-    default: return NULL;
+    case 256: return SHA256;
+    case 384: return SHA384;
+    case 512: return SHA512;
+    default: return ALGORITHM_COUNT;
     }
 }
 
 static Status digest_row(Call *call, const Value *args, Value *out, Error *err)
 {
-    Digester *digester = call->state;
-    const char *name =
-        call->arg_count == 2 ? sha2_name((int)args[1].integer) : call->expr->function->doc.name;
-    out->is_null = !name;
-    if (!name)
+    const Digester *digester = call->state;
+    Algorithm algorithm = call->arg_count == 2 ? sha2_of(args[1].integer) : digester->named;
+    out->is_null = algorithm == ALGORITHM_COUNT;
+    if (out->is_null)
         return STATUS_OK;
-    if (name != digester->algorithm_name) {
-        digester->free(digester->algorithm);
-        digester->algorithm = digester->fetch(NULL, name, NULL);
-        digester->algorithm_name = name;
-    }
+    uint64_t state[27]; /* as large as SHA512_CTX, the largest */
     char digest[64];
-    unsigned size = 0;
-    if (!digester->algorithm || !digester->start(digester->state, digester->algorithm, NULL) ||
-        !digester->add(digester->state, args[0].text.data, args[0].text.size) ||
-        !digester->finish(digester->state, digest, &size))
-        return error_set(err, STATUS_UNSUPPORTED, "OpenSSL would not compute %s", name);
-    buffer_append_hex(&call->text, (Str){digest, size}, false);
+    if (!digester->steps[algorithm].start(state) ||
+        !digester->steps[algorithm].add(state, args[0].text.data, args[0].text.size) ||
+        !digester->steps[algorithm].finish(digest, state))
+        return error_set(err, STATUS_UNSUPPORTED, "OpenSSL would not compute %s",
+                         algorithms[algorithm].name);
+    buffer_append_hex(&call->text, (Str){digest, algorithms[algorithm].size_bytes}, false);
     return call_return_text(call, out);
 }
 
