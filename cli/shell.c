@@ -1,6 +1,5 @@
 /* The interactive shell, on libedit. That is loaded here rather than at start-up, so that no other
  * command waits for it. Prompts go to standard error, leaving standard output to the results. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <histedit.h>
 #include <langinfo.h>
@@ -44,17 +43,13 @@ static const char shell_help[] =
     "Ctrl-C cancels the query or clears the line, Ctrl-R searches the history, and Ctrl-D or\n"
     "`exit` leaves. To look around: SHOW TABLES; DESCRIBE name; SHOW FUNCTIONS; SET;\n";
 
-static bool load_libedit(void)
+static Status load_libedit(Error *err)
 {
-    void *library = library_open("libedit.so.2", RTLD_NOW);
-    bool is_whole = library != NULL;
-#define X(name) is_whole = is_whole && (edit.name = dlsym(library, #name));
+    Library library = {"libedit.so.2", "libedit2", "the shell"};
+#define X(name) TRY(library_find(&library, #name, &edit.name, err));
     EDIT_FUNCTIONS(X)
 #undef X
-    if (!is_whole)
-        terminal_error("the shell needs libedit (on Debian: apt-get install libedit2): %s",
-                       dlerror());
-    return is_whole;
+    return STATUS_OK;
 }
 
 static char *joined(const char *first, const char *second, size_t second_size)
@@ -231,8 +226,11 @@ static void read_lines(EditLine *editor, PailFormat format)
 
 int run_shell(PailSession *session, const Arguments *arguments)
 {
-    if (!load_libedit())
+    Error err;
+    if (load_libedit(&err) != STATUS_OK) {
+        terminal_error("%s", err.message);
         return EXIT_FAILURE;
+    }
     shell.session = session;
     shell.pending = allocated(strdup(""));
     open_history();

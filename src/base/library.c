@@ -6,8 +6,9 @@
 #include <limits.h>
 #include <stdio.h>
 
-void *library_open(const char *soname, int flags)
+static void *open_library(const char *soname)
 {
+    int flags = RTLD_LAZY | RTLD_LOCAL;
     char bundled[NAME_MAX];
     snprintf(bundled, sizeof bundled, "pail-%s", soname);
     void *library = dlopen(soname, flags);
@@ -15,4 +16,16 @@ void *library_open(const char *soname, int flags)
         library = dlopen(bundled, flags);
     /* Once more, so that dlerror names the library that the user can install. */
     return library ? library : dlopen(soname, flags);
+}
+
+Status library_find(Library *library, const char *name, void *slot, Error *err)
+{
+    if (!library->handle)
+        library->handle = open_library(library->soname);
+    *(void **)slot = library->handle ? dlsym(library->handle, name) : NULL;
+    if (!*(void **)slot)
+        return error_set(err, STATUS_UNSUPPORTED,
+                         "%s is needed for %s (on Debian: apt-get install %s): %s", library->soname,
+                         library->purpose, library->package, dlerror());
+    return STATUS_OK;
 }

@@ -1,5 +1,4 @@
 /* Hashes, checksums and digests. */
-#include <dlfcn.h>
 #include <libdeflate.h>
 #include <math.h>
 #include <stdio.h>
@@ -92,47 +91,39 @@ static const struct {
 
 /* OpenSSL takes milliseconds to load, so only a query that wants a digest loads it. Its newer EVP
  * calls allocate for each value, which takes a third of the time for a short one. */
+typedef struct Steps {
+    int (*start)(void *state);
+    int (*add)(void *state, const void *bytes, size_t size);
+    int (*finish)(char *out, void *state);
+} Steps;
+
 typedef struct Digester {
-    void *library;
-    struct {
-        int (*start)(void *state);
-        int (*add)(void *state, const void *bytes, size_t size);
-        int (*finish)(char *out, void *state);
-    } steps[ALGORITHM_COUNT];
+    Steps steps[ALGORITHM_COUNT];
     Algorithm named; /* unless an argument chooses */
 } Digester;
 
-static void *find_step(void *library, Algorithm algorithm, const char *step)
+static Status find_step(Library *crypto, Algorithm algorithm, const char *step, void *slot,
+                        Error *err)
 {
     char name[32];
     snprintf(name, sizeof name, "%s_%s", algorithms[algorithm].name, step);
-    return library ? dlsym(library, name) : NULL;
+    return library_find(crypto, name, slot, err);
 }
 
 static Status digester_prepare(Call *call, Error *err)
 {
     Digester *digester = call->state;
-    const char *name = call->expr->function->doc.name;
-    digester->named = strcmp(name, "md5") == 0 ? MD5 : SHA1;
-    digester->library = library_open("libcrypto.so.3", RTLD_NOW | RTLD_NODELETE);
-    for (Algorithm each = 0; each < ALGORITHM_COUNT; each++) {
-        digester->steps[each].start = find_step(digester->library, each, "Init");
-        digester->steps[each].add = find_step(digester->library, each, "Update");
-        digester->steps[each].finish = find_step(digester->library, each, "Final");
-        if (!digester->steps[each].start || !digester->steps[each].add ||
-            !digester->steps[each].finish)
-            return error_set(
-                err, STATUS_UNSUPPORTED,
-                "`%s` needs OpenSSL 3 (libcrypto.so.3). On Debian: apt-get install libssl3", name);
+    Library crypto = {"libcrypto.so.3", "libssl3", call->expr->function->doc.name};
+    bool is_sha2 = strcmp(crypto.purpose, "sha2") == 0;
+    digester->named = strcmp(crypto.purpose, "md5") == 0 ? MD5 : SHA1;
+    Algorithm first = is_sha2 ? SHA224 : digester->named, last = is_sha2 ? SHA512 : first;
+    for (Algorithm each = first; each <= last; each++) {
+        Steps *steps = &digester->steps[each];
+        TRY(find_step(&crypto, each, "Init", &steps->start, err));
+        TRY(find_step(&crypto, each, "Update", &steps->add, err));
+        TRY(find_step(&crypto, each, "Final", &steps->finish, err));
     }
     return STATUS_OK;
-}
-
-static void digester_release(void *state)
-{
-    Digester *digester = state;
-    if (digester->library)
-        dlclose(digester->library);
 }
 
 static Algorithm sha2_of(int64_t bits)
@@ -167,7 +158,7 @@ static Status digest_row(Call *call, const Value *args, Value *out, Error *err)
 
 #define DIGEST                                                                                     \
     .returns = TYPE_STRING, .state_bytes = sizeof(Digester), .prepare = digester_prepare,          \
-    .release = digester_release, .row = digest_row, .flags = FUNCTION_NEVER_FAILS
+    .row = digest_row, .flags = FUNCTION_NEVER_FAILS
 
 static const Function functions[] = {
     {{"hash", NULL, "value, ...",

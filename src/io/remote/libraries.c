@@ -1,48 +1,26 @@
 #include "io/remote/libraries.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 #include "base/library.h"
 
-#define CURL_LIBRARY "libcurl.so.4"
-#define CRYPTO_LIBRARY "libcrypto.so.3"
-#define EXPAT_LIBRARY "libexpat.so.1"
+#define PURPOSE "S3 and HDFS"
 
 static Libraries functions;
 static Error failure;
 
-static Status open_library(const char *name, const char *package, void **out, Error *err)
-{
-    *out = library_open(name, RTLD_LAZY | RTLD_LOCAL);
-    if (!*out)
-        return error_set(err, STATUS_UNSUPPORTED,
-                         "S3 and HDFS need %s (on Debian: apt-get install %s): %s", name, package,
-                         dlerror());
-    return STATUS_OK;
-}
-
-static Status find_function(void *library, const char *name, void *slot, Error *err)
-{
-    *(void **)slot = dlsym(library, name);
-    if (!*(void **)slot)
-        return error_set(err, STATUS_UNSUPPORTED, "S3 and HDFS need %s: %s", name, dlerror());
-    return STATUS_OK;
-}
-
 static Status load(Error *err)
 {
-    void *curl, *crypto, *expat;
-    TRY(open_library(CURL_LIBRARY, "libcurl4", &curl, err));
-    TRY(open_library(CRYPTO_LIBRARY, "libssl3", &crypto, err));
-    TRY(open_library(EXPAT_LIBRARY, "libexpat1", &expat, err));
-#define X(name) TRY(find_function(curl, "curl_" #name, &functions.name, err));
+    Library curl = {"libcurl.so.4", "libcurl4", PURPOSE};
+    Library crypto = {"libcrypto.so.3", "libssl3", PURPOSE};
+    Library expat = {"libexpat.so.1", "libexpat1", PURPOSE};
+#define X(name) TRY(library_find(&curl, "curl_" #name, &functions.name, err));
     CURL_FUNCTIONS(X)
 #undef X
-#define X(name) TRY(find_function(crypto, #name, &functions.name, err));
+#define X(name) TRY(library_find(&crypto, #name, &functions.name, err));
     CRYPTO_FUNCTIONS(X)
 #undef X
-#define X(name) TRY(find_function(expat, #name, &functions.name, err));
+#define X(name) TRY(library_find(&expat, #name, &functions.name, err));
     EXPAT_FUNCTIONS(X)
 #undef X
     CURLcode code = functions.global_init(CURL_GLOBAL_DEFAULT);
