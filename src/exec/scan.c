@@ -127,17 +127,21 @@ static Status open_reader(Scan *scan, Error *err)
     return scan->dataset->read(scan->dataset, &scan->request, &scan->reader, err);
 }
 
-/* Whether a top-N by a partition column has no use for the split at hand. */
-static Status is_outranked(const Scan *scan, bool *out, Error *err)
+/* Narrows the request by the bound, and finds whether that has any use for the file at hand. */
+static Status apply_bound(Scan *scan, TopBound *bound, bool *is_wanted, Error *err)
 {
-    const Step *last = scan->steps.count ? &scan->steps.items[scan->steps.count - 1] : NULL;
-    const Vector *keys = last && last->bound ? scan->sources[last->reads.items[0]].constant : NULL;
-    *out = false;
-    if (!keys || !top_bound_is_known(last->bound))
+    const Node *node = scan->op.node;
+    const LogicalScan *logical = &node->plan->logical->scan;
+    const TableFile *file = scan->split->file;
+    size_t column = top_bound_column(bound), data_count = scan->data_field_count;
+    scan->request.predicate = top_bound_narrow(bound, node->scan->predicate, data_count);
+    *is_wanted = table_file_may_match(logical->table, file, scan->request.predicate);
+    if (column < data_count || !top_bound_selects_rows(bound) || !top_bound_is_known(bound))
         return STATUS_OK;
     OWNED(Vector) key = NULL;
-    TRY(vector_slice(keys, 0, 1, &key, err));
-    *out = !top_bound_select(last->bound, key, scan->passed);
+    TRY(vector_from_values(logical->columns.items[column].type,
+                           &file->partition[column - data_count], 1, &key, err));
+    *is_wanted &= top_bound_select(bound, key, scan->passed) != 0;
     return STATUS_OK;
 }
 
@@ -146,6 +150,12 @@ static Status open_split(Scan *scan, size_t *row_count, Error *err)
 {
     const Split *split = scan->split;
     const Task *task = &scan->op.task;
+    bool is_wanted = true;
+    if (scan->op.node->bound)
+        TRY(apply_bound(scan, scan->op.node->bound, &is_wanted, err));
+    *row_count = 0;
+    if (!is_wanted)
+        return STATUS_OK;
     for (size_t i = 0; i < scan->columns.count; i++) {
         ScanColumn *source = &scan->sources[i];
         if (source->field < scan->data_field_count)
@@ -155,15 +165,6 @@ static Status open_split(Scan *scan, size_t *row_count, Error *err)
                           split->file->partition[source->field - scan->data_field_count],
                           scan->op.batch_rows, &source->constant, err));
     }
-    bool is_skipped;
-    TRY(is_outranked(scan, &is_skipped, err));
-    *row_count = 0;
-    if (is_skipped)
-        return STATUS_OK;
-    TopBound *bound = scan->op.node->bound;
-    if (bound)
-        scan->request.predicate =
-            top_bound_narrow(bound, scan->op.node->scan->predicate, scan->data_field_count);
     ScanAhead *ahead = scan->op.node->scan->ahead;
     OpenedSplit opened = {0};
     if (ahead && task->part_count == 1)

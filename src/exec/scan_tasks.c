@@ -1,16 +1,16 @@
 /* Deals a scan's files out to tasks: by bucket if the plan asks for that, and otherwise in even
- * shares, in file order or, for a top-N, the most promising first. The shares do not depend on the
- * number of threads, so neither does any result that depends on them, such as rand() with a seed or
- * a sum of doubles. */
+ * shares, in file order or, under a bound, the most promising first. The shares do not depend on
+ * the number of threads, so neither does any result that depends on them, such as rand() with a
+ * seed or a sum of doubles. */
 #include "base/parallel.h"
 #include "exec/key_filter.h"
 #include "exec/scan_ahead.h"
-#include "exec/top_bound.h"
+#include "exec/scan_ranking.h"
 #include "io/prefetch.h"
 #include "plan/pruning.h"
-#include "vector/sort.h"
 
 #define WANTED_TASKS 64
+#define WANTED_RANKED_SPLITS 1024
 #define MIN_TASK_BYTES MIB
 #define MAX_TASK_BYTES (64 * MIB)
 #define OPEN_COST_BYTES (16 * KIB)
@@ -99,8 +99,9 @@ static Status count_pieces(void *state, size_t task, size_t worker, Error *err)
     return STATUS_OK;
 }
 
+/* Those that are larger than a task are cut into splits of about `split_bytes`. */
 static Status cut_files(Node *node, const Context *waiting, Candidates *candidates,
-                        uint64_t task_bytes, SplitList *out, Error *err)
+                        uint64_t task_bytes, uint64_t split_bytes, SplitList *out, Error *err)
 {
     Arena *arena = &node->execution->arena;
     candidates->piece_counts = ARENA_ARRAY(arena, size_t, candidates->files.count);
@@ -112,87 +113,47 @@ static Status cut_files(Node *node, const Context *waiting, Candidates *candidat
     for (size_t i = 0; i < candidates->files.count; i++) {
         Split whole = whole_file(candidates->files.items[i]);
         size_t pieces = candidates->piece_counts[i];
-        size_t cuts = MAX(1, MIN(pieces, CEIL_DIV(whole.size_bytes, task_bytes)));
+        size_t cuts = MIN(pieces, CEIL_DIV(whole.size_bytes, split_bytes));
+        if (cuts <= 1) {
+            LIST_PUSH(arena, out, whole);
+            continue;
+        }
         for (size_t cut = 0; cut < cuts; cut++) {
             size_t first = pieces * cut / cuts, end = pieces * (cut + 1) / cuts;
-            Split part = {whole.file, first, end - first,
-                          whole.size_bytes * (end - first) / MAX(pieces, 1) + 1};
-            LIST_PUSH(arena, out, cuts == 1 ? whole : part);
+            uint64_t size_bytes = whole.size_bytes * (end - first) / pieces + 1;
+            LIST_PUSH(arena, out, (Split){whole.file, first, end - first, size_bytes});
         }
     }
     return STATUS_OK;
 }
 
-typedef struct Ranking {
-    const Node *node;
-    const Split *splits;
-    Value *best; /* for each split; NULL also stands for unknown */
-} Ranking;
-
-static Status find_best(void *state, size_t index, size_t worker, Error *err)
+static uint64_t share_of(uint64_t total_bytes, size_t wanted)
 {
-    (void)worker;
-    const Ranking *ranking = state;
-    const Node *node = ranking->node;
-    const LogicalScan *scan = &node->plan->logical->scan;
-    const Split *split = &ranking->splits[index];
-    size_t column = top_bound_column(node->bound);
-    size_t data_count = description_data_count(&scan->table->description);
-    if (column >= data_count) {
-        ranking->best[index] = split->file->partition[column - data_count];
-        return STATUS_OK;
-    }
-    FactsRequest request = {split->file->index, column, split->first_piece, split->piece_count};
-    ColumnFacts facts;
-    TRY(scan->files->dataset->describe_column(scan->files->dataset, request, &facts, err));
-    SortOrder order = top_bound_order(node->bound);
-    bool is_known = (order.descending ? facts.range.has_max : facts.range.has_min) &&
-                    (order.nulls_last || facts.range.no_nulls);
-    Value best = order.descending ? facts.range.max : facts.range.min;
-    ranking->best[index] = is_known ? best : VALUE_NULL;
-    return STATUS_OK;
-}
-
-/* The sooner a top-N meets its winners, the more its bound rules out. */
-static Status put_best_first(Node *node, const Context *waiting, SplitList *splits, Error *err)
-{
-    Arena *arena = &node->execution->arena;
-    const Column *column = &node->plan->logical->scan.columns.items[top_bound_column(node->bound)];
-    SortOrder order = top_bound_order(node->bound);
-    size_t count = splits->count;
-    /* Failing statistics: ids and times mostly ascend, so the greatest are near the end. */
-    Split *guessed = ARENA_ARRAY(arena, Split, count);
-    for (size_t i = 0; i < count; i++)
-        guessed[i] = splits->items[order.descending ? count - 1 - i : i];
-    Ranking ranking = {node, guessed, ARENA_ARRAY(arena, Value, count)};
-    TRY(parallel_for(waiting, count, find_best, &ranking, err));
-
-    OWNED(Vector) best = NULL;
-    uint32_t *ranked = ARENA_ARRAY(arena, uint32_t, count);
-    TRY(vector_from_values(column->type, ranking.best, count, &best, err));
-    TRY(sort_rows(&best, &order, 1, count, ranked, err));
-    for (size_t i = 0; i < count; i++)
-        splits->items[i] = guessed[ranked[i]];
-    return STATUS_OK;
+    return MAX(MIN_TASK_BYTES, MIN(total_bytes / wanted, MAX_TASK_BYTES));
 }
 
 static Status deal_evenly(Node *node, Candidates *candidates, uint64_t total_bytes, Error *err)
 {
     Arena *arena = &node->execution->arena;
-    uint64_t task_bytes = MAX(MIN_TASK_BYTES, MIN(total_bytes / WANTED_TASKS, MAX_TASK_BYTES));
+    uint64_t task_bytes = share_of(total_bytes, WANTED_TASKS);
+    bool is_ranked = scan_can_rank(node) && total_bytes > task_bytes;
+    uint64_t split_bytes = is_ranked ? share_of(total_bytes, WANTED_RANKED_SPLITS) : task_bytes;
     Context waiting = node->execution->ctx;
     if (candidates->files.count)
         waiting = context_for_waiting(&waiting, &candidates->files.items[0]->info);
     SplitList splits = {0}, task = {0};
-    TRY(cut_files(node, &waiting, candidates, task_bytes, &splits, err));
-    if (node->bound && top_bound_selects_rows(node->bound) && total_bytes > task_bytes)
-        TRY(put_best_first(node, &waiting, &splits, err));
+    TRY(cut_files(node, &waiting, candidates, task_bytes, split_bytes, &splits, err));
+    if (is_ranked)
+        TRY(scan_rank(node, &waiting, &splits, err));
 
-    uint64_t filled_bytes = 0;
+    uint64_t dealt_bytes = 0, filled_bytes = 0;
     for (size_t i = 0; i < splits.count; i++) {
-        if (task.count && filled_bytes + splits.items[i].size_bytes > task_bytes) {
+        /* A bound tightens when a task ends, so the first ones are short. */
+        uint64_t room_bytes = is_ranked ? MIN(task_bytes, dealt_bytes / 4) : task_bytes;
+        if (task.count && filled_bytes + splits.items[i].size_bytes > room_bytes) {
             LIST_PUSH(arena, &node->scan->tasks, task);
             task = (SplitList){0};
+            dealt_bytes += filled_bytes;
             filled_bytes = 0;
         }
         LIST_PUSH(arena, &task, splits.items[i]);

@@ -181,6 +181,11 @@ Status top_bound_offer_extremes(TopBound *bound, const Batch *results, Error *er
     return STATUS_OK;
 }
 
+const TopBound *top_bound_next(const TopBound *bound)
+{
+    return bound->next;
+}
+
 bool top_bound_selects_rows(const TopBound *bound)
 {
     return !bound->is_extreme;

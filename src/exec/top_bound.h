@@ -20,6 +20,8 @@ FALLIBLE top_bound_finish_task(TopBound *bound, const Vector *keys, Error *err);
 /* `results` is one row, of an aggregate's calls. */
 FALLIBLE top_bound_offer_extremes(TopBound *bound, const Batch *results, Error *err);
 
+/* That of an aggregate's next call, or NULL. */
+const TopBound *top_bound_next(const TopBound *bound);
 /* Whether single rows are worth testing. */
 bool top_bound_selects_rows(const TopBound *bound);
 /* The field of the scan's table that it is about. */

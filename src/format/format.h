@@ -28,8 +28,8 @@ typedef struct ColumnFacts {
 
 typedef struct FactsRequest {
     size_t file, column;
-    size_t first_piece, piece_count;
-    bool counts_distinct; /* which may take another read */
+    size_t first_piece, piece_count; /* only Parquet can tell less than of the whole file */
+    bool counts_distinct;            /* which may take another read */
 } FactsRequest;
 
 typedef struct ReadRequest {

@@ -300,6 +300,24 @@ def test_skipped_files_are_not_opened(pail, tmp_path):
         assert pail.value(f"SELECT sum(id) FROM {table} WHERE {condition}") == 45
 
 
+def test_files_that_the_log_shows_to_be_outranked_are_not_opened(pail, tmp_path):
+    log = Log(tmp_path / "t", field("a", "long"))
+    values = [(number * 37 + 11) % 100 for number in range(100)]
+    stats = {"numRecords": 1, "nullCount": {"a": 0}}
+    bounds = [{"minValues": {"a": value}, "maxValues": {"a": value}} for value in values]
+    log.commit(
+        *(log.file({"a": [b["minValues"]["a"]]}, json.dumps(stats | b)) for b in bounds),
+    )
+    for file in (tmp_path / "t").glob("*.parquet"):
+        if 0 < pq.read_table(file)["a"][0].as_py() < 99:
+            file.write_text("damaged")
+    script = (
+        f"SELECT a FROM {log} ORDER BY a LIMIT 1; SELECT a FROM {log} ORDER BY a DESC LIMIT 1;"
+        f"SELECT min(a), max(a) FROM {log} WHERE a % 3 = 0"
+    )
+    assert pail.rows(script, "--threads", "1") == [(0,), (99,), (0, 99)]
+
+
 def test_time_travel(pail, tmp_path):
     log = Log(tmp_path / "t", field("a", "long"))
     first = log.file({"a": [1]})

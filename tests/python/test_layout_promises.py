@@ -1,5 +1,6 @@
 """What a layout promises to someone who follows the manual: advice that works, files left alone."""
 
+import os
 import re
 import subprocess
 
@@ -144,6 +145,32 @@ def test_a_top_reads_its_best_files_first_wherever_they_lie(pail, tmp_path, key,
     read = int(re.search(r"files read: (\d+) of 120", plan)[1])
     may_hide_nan = key == "x" and "DESC" in order
     assert read == 120 if may_hide_nan else read <= 5
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT min(s), max(s), max(n) FROM parquet.`t.parquet` WHERE n % 2 = 1",
+        "SELECT s FROM parquet.`t.parquet` WHERE n % 2 = 1 ORDER BY s LIMIT 1",
+    ],
+)
+def test_a_bound_starts_at_the_best_row_groups_of_one_large_file(pail, tmp_path, query):
+    """The outermost values are in the middle, so reading from either end would rule out little."""
+    with pq.ParquetWriter(
+        tmp_path / "t.parquet",
+        pa.schema({"n": "int64", "s": "string", "filler": "binary"}),
+        compression="none",
+    ) as writer:
+        for group in range(130):
+            reach = 100 - abs(group - 70)
+            numbers = [501 - 2 * reach, 501 + 2 * reach]
+            filler = [os.urandom(2**19) for _ in numbers]
+            writer.write_table(
+                pa.table({"n": numbers, "s": [str(n) for n in numbers], "filler": filler})
+            )
+    assert pail.rows(query) == [("301", "701", 701) if "max" in query else ("301",)]
+    plan = pail.sql("EXPLAIN ANALYZE " + query, "--threads", "1")
+    assert re.search(r"Scan .*rows: (\d+)", plan)[1] == "2"
 
 
 def test_a_window_over_all_rows_sorts_on_every_thread(pail):
