@@ -115,7 +115,7 @@ def run(bench: Bench, rows: int) -> None:
     for title, query in queries(bench, rows).items():
         compare(bench, title, ["sql", query], peers_of(query, tables))
     for title, write in writes(bench, tables).items():
-        compare_write(bench, title, write, 0.8)
+        compare_write(bench, title, write, 0.8, may_fail=True)
     print(f"\n{rows:,} rows: the fastest peer's time over pail's, worst first; goal at least 0.8x")
     for title in sorted(bench.ratios, key=bench.ratios.__getitem__):
         print(f"  {bench.ratios[title]:6.2f}x  {title}")

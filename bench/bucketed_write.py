@@ -5,7 +5,7 @@ sorted buckets that Spark could not join.
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -177,7 +177,12 @@ def spark_peer(write: Write) -> Peer:
 
 
 def compare_write(
-    bench: Bench, title: str, write: Write, goal: float, with_spark: bool = False
+    bench: Bench,
+    title: str,
+    write: Write,
+    goal: float,
+    with_spark: bool = False,
+    may_fail: bool = False,
 ) -> None:
     peers = [
         Peer("Polars", "sort, then a partitioned sink", partial(polars_sink, write)),
@@ -186,5 +191,6 @@ def compare_write(
         datafusion_peer(write),
         *([spark_peer(write)] if with_spark else []),
     ]
+    peers = [replace(peer, may_fail=may_fail) for peer in peers]
     check = partial(read_back, write)
     compare(bench, title, write.arguments(), peers, goal, write.output, check)

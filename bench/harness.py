@@ -2,7 +2,8 @@
 
 A peer runs in a process of its own, warm: start-up and a first run are not counted. pail is timed
 as a whole process, unless a query is so short that it too is timed warm, through Python. Each
-figure is the best of a few runs; with no repeats, for large inputs, the first run is the only one.
+figure is the best of a few runs. With no repeats, for large inputs, a peer's first run is its only
+one, and pail's warm-up fills the page cache for all.
 This process imports no engine, since a child's peak memory starts at its parent's.
 """
 
@@ -66,7 +67,7 @@ class Peer:
     engine: str
     formulation: str
     setup: Callable[[int], Work]
-    may_fail: bool = False  # it may lack a feature, or be so slow that it is stopped
+    may_fail: bool = False  # it may lack a feature or the memory, or be so slow that it is stopped
 
 
 @dataclass
@@ -150,10 +151,10 @@ def run_pail(bench: Bench, arguments: Sequence[str | Path]) -> Result:
 
 def time_pail(bench: Bench, arguments: Sequence[str | Path], output: Path | None = None) -> Result:
     results = []
-    for _ in range(1 + bench.repeats):
+    for _ in range(1 + max(bench.repeats, 1)):
         clear(output)
         results.append(run_pail(bench, arguments))
-    best = min(results[1:] or results, key=lambda result: result.seconds)
+    best = min(results[1:], key=lambda result: result.seconds)
     best.peak_bytes = max(result.peak_bytes for result in results)
     return best
 
@@ -246,7 +247,8 @@ def compare(
         except Exception as error:
             if not peer.may_fail:
                 raise
-            reason = "too slow" if isinstance(error, BrokenExecutor) else str(error).split("\n")[0]
+            was_stopped = isinstance(error, BrokenExecutor)
+            reason = "too slow, or out of memory" if was_stopped else str(error).split("\n")[0]
             print(f"  {peer.engine:<11}gave no answer ({peer.formulation}): {reason[:60]}")
             continue
         if not same_rows(result.answer, ours.answer):
