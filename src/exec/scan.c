@@ -39,7 +39,6 @@ typedef struct Scan {
     ReadRequest request;
     FileReader *reader;
     uint64_t split_rows;
-    bool only_counts;
     uint32_t *rows, *passed;
 } Scan;
 
@@ -291,7 +290,7 @@ static Status scan_next(Stream *stream, Batch **out, Error *err)
         scan->split_rows += row_count;
         if (!row_count)
             finish_split(scan);
-        else if (scan->only_counts)
+        else if (scan->request.only_counts)
             counted += row_count;
         else
             TRY(read_window(scan, row_count, out, err));
@@ -309,12 +308,13 @@ static void scan_release(Operator *op)
     memory_free(scan->passed);
 }
 
-/* count(*) can take all rows as one batch, since it does nothing for each. */
-static bool only_counts_rows(const Node *node)
+bool scan_only_counts(const Node *node)
 {
-    if (!node || node->plan->kind != PLAN_AGGREGATE || node->plan->keys.count)
+    const Plan *plan = node->plan, *above = node->parent ? node->parent->plan : NULL;
+    if (plan->output.count || plan->scan.data_filters.count || plan->scan.key_filters.count ||
+        !above || above->kind != PLAN_AGGREGATE || above->keys.count)
         return false;
-    const Logical *logical = node->plan->logical;
+    const Logical *logical = above->logical;
     for (size_t i = 0; i < logical->aggregate.calls.count; i++)
         if (logical->aggregate.calls.items[i].args.count ||
             logical->aggregate.calls.items[i].filter)
@@ -344,8 +344,7 @@ static Status open_splits(Node *node, const Task *task, SplitList splits, size_t
         MIN(affordable, (scan->request.column_count + 1) * BUFFER_BYTES_PER_COLUMN);
     scan->request.predicate = node->scan->predicate;
     scan->request.release_descriptor = run_count > MAX_OPEN_RUNS;
-    scan->only_counts =
-        !scan->columns.count && !scan->steps.count && only_counts_rows(node->parent);
+    scan->request.only_counts = scan_only_counts(node);
     if (!scan->steps.count)
         return STATUS_OK;
     TRY(RESERVE(scan->rows, scan->op.batch_rows, err));

@@ -22,4 +22,6 @@ typedef struct ScanTasks {
 
 FALLIBLE scan_prepare(Node *node, Error *err);
 uint64_t scan_weight(const Node *node, size_t index);
+/* True under a bare count(*), which can take all rows as one batch. */
+bool scan_only_counts(const Node *node);
 FALLIBLE scan_open(Node *node, const Task *task, Stream **out, Error *err);

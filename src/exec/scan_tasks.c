@@ -14,11 +14,14 @@
 #define MIN_TASK_BYTES MIB
 #define MAX_TASK_BYTES (64 * MIB)
 #define OPEN_COST_BYTES (16 * KIB)
+/* A file's footer takes about as long to parse as a byte in so many of its data does to scan. */
+#define DATA_PER_FOOTER 1024
 /* A page and a dictionary, of the sizes that Parquet writers stop at by default. */
 #define MAX_OPEN_COLUMN_BYTES (2 * MIB)
 
 typedef struct Candidates {
     Dataset *dataset;
+    bool counts_by_footers;
     LIST(const TableFile *) files;
     IndexList large;      /* those worth cutting */
     size_t *piece_counts; /* for each file; 0 if it is not cut */
@@ -82,9 +85,18 @@ static Status choose_files(Node *node, Candidates *candidates, Error *err)
     return STATUS_OK;
 }
 
-static Split whole_file(const TableFile *file)
+/* What reading a file costs, besides opening it. */
+static uint64_t work_bytes(const Candidates *candidates, const TableFile *file)
 {
-    return (Split){file, 0, WHOLE_FILE, file->info.size_bytes + OPEN_COST_BYTES};
+    bool footer_suffices = candidates->counts_by_footers && !file_is_remote(&file->info) &&
+                           !(file->logged && file->logged->deleted_rows);
+    return file->info.size_bytes / (footer_suffices ? DATA_PER_FOOTER : 1);
+}
+
+static Split whole_file(const Candidates *candidates, size_t position)
+{
+    const TableFile *file = candidates->files.items[position];
+    return (Split){file, 0, WHOLE_FILE, work_bytes(candidates, file) + OPEN_COST_BYTES};
 }
 
 static Status count_pieces(void *state, size_t task, size_t worker, Error *err)
@@ -106,12 +118,12 @@ static Status cut_files(Node *node, const Context *waiting, Candidates *candidat
     Arena *arena = &node->execution->arena;
     candidates->piece_counts = ARENA_ARRAY(arena, size_t, candidates->files.count);
     for (size_t i = 0; i < candidates->files.count; i++)
-        if (candidates->files.items[i]->info.size_bytes > task_bytes)
+        if (work_bytes(candidates, candidates->files.items[i]) > task_bytes)
             LIST_PUSH(arena, &candidates->large, i);
     TRY(parallel_for(waiting, candidates->large.count, count_pieces, candidates, err));
 
     for (size_t i = 0; i < candidates->files.count; i++) {
-        Split whole = whole_file(candidates->files.items[i]);
+        Split whole = whole_file(candidates, i);
         size_t pieces = candidates->piece_counts[i];
         size_t cuts = MIN(pieces, CEIL_DIV(whole.size_bytes, split_bytes));
         if (cuts <= 1) {
@@ -191,7 +203,9 @@ Status scan_prepare(Node *node, Error *err)
     Arena *arena = &node->execution->arena;
     const FileSet *set = node->plan->logical->scan.files;
     uint32_t bucket_count = node->plan->bucket_count;
-    Candidates candidates = {set->dataset};
+    const TableDescription *table = &node->plan->logical->scan.table->description;
+    Candidates candidates = {set->dataset,
+                             format_is_columnar(table->format) && scan_only_counts(node)};
     ScanTasks *scan = node->scan = ARENA_NEW(arena, ScanTasks, 0);
     scan->files_read = ARENA_ARRAY(arena, atomic_bool, set->file_count);
     TRY(choose_files(node, &candidates, err));
@@ -201,7 +215,7 @@ Status scan_prepare(Node *node, Error *err)
     for (uint32_t bucket = 0; bucket < bucket_count; bucket++)
         LIST_PUSH(arena, &scan->tasks, (SplitList){0});
     for (size_t i = 0; i < candidates.files.count; i++) {
-        Split split = whole_file(candidates.files.items[i]);
+        Split split = whole_file(&candidates, i);
         total_bytes += split.size_bytes;
         if (bucket_count)
             LIST_PUSH(arena, &scan->tasks.items[split.file->bucket % bucket_count], split);

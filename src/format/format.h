@@ -41,6 +41,7 @@ typedef struct ReadRequest {
     size_t buffer_bytes;        /* about how much of the file to hold at once */
     /* Set when many readers are open together: hold no descriptor between calls. */
     bool release_descriptor;
+    bool only_counts; /* no column will be read, so a window may be larger than a batch */
 } ReadRequest;
 
 typedef struct FileReader FileReader;

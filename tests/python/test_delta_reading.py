@@ -136,13 +136,15 @@ def test_unknown_features_are_refused_by_name(pail, tmp_path):
     assert sorted(log.path.rglob("*")) == before
 
 
-@pytest.mark.parametrize("storage", "iup")
-def test_deleted_rows_stay_out(pail, tmp_path, storage):
+@pytest.mark.parametrize(
+    ("storage", "stats"), [("i", None), ("u", None), ("p", None), ("u", '{"nullCount":{}}')]
+)
+def test_deleted_rows_stay_out(pail, tmp_path, storage, stats):
     count = 280_000
     deleted = {3, 4, 70, *range(65_536, 131_072, 3), *range(135_000, 190_000), 200_000, count - 1}
     log = Log(tmp_path / "a b", field("a", "long"), field("b", "long"), protocol=VECTORS)
     columns = {"a": range(count), "b": [row % 7 for row in range(count)]}
-    log.commit(log.file(columns, deletionVector=log.deletion_vector(deleted, storage)))
+    log.commit(log.file(columns, stats, deletionVector=log.deletion_vector(deleted, storage)))
     left = set(range(count)) - deleted
     assert pail.rows(
         f"SELECT count(*) FROM {log}; SELECT count(a), sum(a) FROM {log};"

@@ -209,11 +209,12 @@ static ColumnRange range_union(const Type *type, ColumnRange a, ColumnRange b)
 }
 
 static Status add_sizes(const Footer *footer, const SchemaNode *node, size_t group,
-                        uint64_t *size_bytes, Error *err)
+                        const Probe *probe, uint64_t *size_bytes, Error *err)
 {
     for (size_t i = 0; node && i < node->leaf_count; i++) {
-        ChunkMetadata chunk;
-        TRY(footer_chunk(footer, group, node->first_leaf + i, &chunk, err));
+        ChunkMetadata chunk = probe->chunk;
+        if (i > 0 || !probe->leaf)
+            TRY(footer_chunk(footer, group, node->first_leaf + i, &chunk, err));
         *size_bytes += (uint64_t)chunk.compressed_bytes;
     }
     return STATUS_OK;
@@ -250,11 +251,11 @@ Status footer_column_facts(LazyFile *file, const Footer *footer, const Type *sch
     for (size_t group = request.first_piece; group < end; group++) {
         if (footer_group_rows(footer, group) == 0)
             continue;
-        Probe probe = {.column = request.column};
-        TRY(probe_chunk(footer, schema, group, &probe, err));
+        Probe probe = {.type = schema->fields[request.column].type};
+        TRY(probe_node(footer, node, group, &probe, err));
         if (request.counts_distinct && probe.leaf && footer->first_rows[group] == 0)
             TRY(count_dictionary(file, &probe.chunk, err));
-        TRY(add_sizes(footer, node, group, &out->size_bytes, err));
+        TRY(add_sizes(footer, node, group, &probe, &out->size_bytes, err));
         out->range = range_union(probe.type, out->range, probe.range);
         int64_t distinct_count =
             MIN(probe.chunk.statistics.distinct_count, probe.chunk.value_count);

@@ -130,8 +130,8 @@ static Status start_chunks(ParquetReader *reader, Error *err)
     const Settings *settings = &reader->ctx->settings;
     double window_bytes = (double)MIN(WINDOW_BYTES, (size_t)settings->memory_limit_bytes / 64);
     double rows = (double)footer_group_rows(reader->open.footer, reader->group);
-    reader->max_window_rows =
-        (size_t)MIN((double)settings->batch_rows, rows * window_bytes / decoded_bytes + 1);
+    double most = MIN((double)settings->batch_rows, rows * window_bytes / decoded_bytes + 1);
+    reader->max_window_rows = reader->request.only_counts ? INT32_MAX : (size_t)most;
     return STATUS_OK;
 }
 

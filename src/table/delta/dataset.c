@@ -171,8 +171,9 @@ static Status start_reading(DeltaReader *reader, Error *err)
 {
     const DeltaDataset *dataset = reader->dataset;
     Dataset *parquet = dataset->parquet;
-    TRY(parquet->read(parquet, &reader->request, &reader->parquet, err));
     const DeletionVector *vector = delta_file_of(reader->file)->action->deletion_vector;
+    reader->request.only_counts &= !vector; /* `kept` holds a batch */
+    TRY(parquet->read(parquet, &reader->request, &reader->parquet, err));
     if (!vector)
         return STATUS_OK;
     FileFacts facts;
