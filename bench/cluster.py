@@ -30,7 +30,7 @@ def best_of(repeats: int, prepare: Callable[[], Any], work: Callable[[], Any]) -
         work()
         os.sync()
         times.append(time.perf_counter() - start)
-    return min(times[1:])
+    return min(times[1:] or times)
 
 
 def measure(engine: str, session: Any, raw: Path, repeats: int) -> list[Result]:
