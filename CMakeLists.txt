@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(pail VERSION 0.2.1 LANGUAGES NONE)
+project(pail VERSION 0.2.2 LANGUAGES NONE)
 
 include(CheckLanguage)
 check_language(C)

@@ -1,7 +1,7 @@
 /* A region keeps a bit for each page and hands out the lowest run that fits, which keeps live
  * blocks close together. Runs too long for a region get a mapping of their own; since those cannot
- * reuse a region's free pages, they hand as many back, and the resident size follows what is live.
- */
+ * reuse a region's free pages, they hand as many back. Other free pages stay resident, ready for
+ * reuse, as far as the allowance has room for them. */
 #include "base/pages.h"
 
 #include <pthread.h>
@@ -25,6 +25,8 @@ typedef struct Region {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Region *regions;
+static size_t resident_bytes; /* at most: touched huge pages, and whole mappings */
+static size_t allowed_bytes;  /* 0: no bound */
 
 static void lock_regions(void)
 {
@@ -89,8 +91,10 @@ static void *region_take(Region *region, size_t count)
         if (end == first + count) {
             flip_pages(region, first, count);
             region->free_pages -= count;
-            for (size_t huge = first / HUGE_PAGES; huge <= (end - 1) / HUGE_PAGES; huge++)
+            for (size_t huge = first / HUGE_PAGES; huge <= (end - 1) / HUGE_PAGES; huge++) {
+                resident_bytes += region->touched >> huge & 1 ? 0 : HUGE_BYTES;
                 region->touched |= 1U << huge;
+            }
             return region->base + first * PAGE_BYTES;
         }
         first = find_page(region, end, REGION_PAGES, false);
@@ -113,11 +117,11 @@ static Region *region_open(void)
     return region;
 }
 
+/* This and the next need the lock. */
 static void hand_back(size_t size_bytes)
 {
     size_t done_bytes = 0;
-    pthread_mutex_lock(&lock);
-    for (Region *region = regions; region; region = region->next) {
+    for (Region *region = regions; region && done_bytes < size_bytes; region = region->next) {
         for (size_t huge = REGION_BYTES / HUGE_BYTES; huge-- && done_bytes < size_bytes;) {
             size_t end = (huge + 1) * HUGE_PAGES;
             if (!(region->touched >> huge & 1) ||
@@ -128,23 +132,43 @@ static void hand_back(size_t size_bytes)
             done_bytes += HUGE_BYTES;
         }
     }
-    pthread_mutex_unlock(&lock);
+    resident_bytes -= done_bytes;
+}
+
+static void keep_to_allowance(void)
+{
+    if (allowed_bytes && resident_bytes > allowed_bytes)
+        hand_back(resident_bytes - allowed_bytes);
+}
+
+/* A mapping of its own went from `count` pages to `new_count`. */
+static void count_mapping(size_t count, size_t new_count)
+{
+    lock_regions();
+    resident_bytes += (new_count - count) * PAGE_BYTES;
+    if (new_count > count)
+        hand_back((new_count - count) * PAGE_BYTES);
+    unlock_regions();
 }
 
 void *pages_alloc(size_t count)
 {
-    if (count > MAX_SHARED_PAGES) {
-        hand_back(count * PAGE_BYTES);
-        return map_aligned(count * PAGE_BYTES);
-    }
     void *pages = NULL;
-    pthread_mutex_lock(&lock);
+    if (count > MAX_SHARED_PAGES) {
+        pages = map_aligned(count * PAGE_BYTES);
+        count_mapping(0, pages ? count : 0);
+        return pages;
+    }
+    lock_regions();
+    size_t before_bytes = resident_bytes;
     for (Region **link = &regions; !pages; link = &(*link)->next) {
         if (!*link && !(*link = region_open()))
             break;
         pages = region_take(*link, count);
     }
-    pthread_mutex_unlock(&lock);
+    if (resident_bytes > before_bytes)
+        keep_to_allowance();
+    unlock_regions();
     return pages;
 }
 
@@ -152,28 +176,44 @@ void pages_free(void *pages, size_t count)
 {
     if (count > MAX_SHARED_PAGES) {
         munmap(pages, count * PAGE_BYTES);
+        count_mapping(count, 0);
         return;
     }
-    pthread_mutex_lock(&lock);
+    lock_regions();
     Region *region = regions;
     while ((uintptr_t)pages - (uintptr_t)region->base >= REGION_BYTES)
         region = region->next;
     flip_pages(region, (size_t)((char *)pages - region->base) / PAGE_BYTES, count);
     region->free_pages += count;
     region->failed_count = SIZE_MAX;
-    pthread_mutex_unlock(&lock);
+    /* What a growing block leaves behind must go before its larger copy fills up. */
+    if (count >= HUGE_PAGES)
+        keep_to_allowance();
+    unlock_regions();
 }
 
 void *pages_grow(void *pages, size_t count, size_t new_count)
 {
     if (count <= MAX_SHARED_PAGES)
         return NULL;
-    hand_back((new_count - count) * PAGE_BYTES);
     void *moved = mremap(pages, count * PAGE_BYTES, new_count * PAGE_BYTES, MREMAP_MAYMOVE);
-    return moved == MAP_FAILED ? NULL : moved;
+    if (moved == MAP_FAILED)
+        return NULL;
+    count_mapping(count, new_count);
+    return moved;
 }
 
 void pages_trim(void)
 {
+    lock_regions();
     hand_back(SIZE_MAX);
+    unlock_regions();
+}
+
+void pages_add_allowance(int64_t size_bytes)
+{
+    lock_regions();
+    allowed_bytes += (size_t)size_bytes;
+    keep_to_allowance();
+    unlock_regions();
 }

@@ -13,3 +13,6 @@ void pages_free(void *pages, size_t count);
 void *pages_grow(void *pages, size_t count, size_t new_count);
 /* Gives all free pages back to the system. */
 void pages_trim(void);
+/* Free pages go back to the system where keeping them would take the resident size past the sum of
+ * the allowances, if there are any. A negative size withdraws one. Nothing is refused for it. */
+void pages_add_allowance(int64_t size_bytes);

@@ -5,12 +5,19 @@
  * covers batches on their way, file buffers, and what the allocator cannot reuse. */
 #include "exec/execution.h"
 
+#include "base/pages.h"
 #include "exec/top_bound.h"
 #include "plan/optimize.h"
 
 #define PROCESS_BYTES (12 * MIB) /* code, stacks and bookkeeping */
 #define MIN_THREAD_BYTES (24 * MIB)
 #define MIN_TASK_BUDGET_BYTES (2 * MIB)
+
+static size_t usable_bytes(const Execution *execution)
+{
+    size_t limit_bytes = (size_t)execution->ctx.settings.memory_limit_bytes;
+    return limit_bytes - MIN(PROCESS_BYTES, limit_bytes / 2);
+}
 
 static Node *make_node(Execution *execution, const Plan *plan, Node *parent)
 {
@@ -54,6 +61,7 @@ Status execution_start(const Context *ctx, const PhysicalPlan *plan, bool feeds_
     execution->ctx = *ctx;
     execution->plan = *plan;
     pthread_mutex_init(&execution->spill_lock, NULL);
+    pages_add_allowance((int64_t)usable_bytes(execution));
 
     Settings *settings = &execution->ctx.settings;
     int64_t affordable = settings->memory_limit_bytes / (int64_t)MIN_THREAD_BYTES;
@@ -84,13 +92,8 @@ void execution_close(Execution *execution)
     for (size_t i = 0; i < MAX_SPILL_FILES; i++)
         temp_file_close(execution->spill_files[i]);
     pthread_mutex_destroy(&execution->spill_lock);
+    pages_add_allowance(-(int64_t)usable_bytes(execution));
     memory_free(execution);
-}
-
-static size_t usable_bytes(const Execution *execution)
-{
-    size_t limit_bytes = (size_t)execution->ctx.settings.memory_limit_bytes;
-    return limit_bytes - MIN(PROCESS_BYTES, limit_bytes / 2);
 }
 
 size_t execution_held_limit(const Execution *execution)

@@ -62,14 +62,23 @@ static Status take_sorted(Sorter *sorter, size_t max_rows, Batch **out, Error *e
     return STATUS_OK;
 }
 
+/* How many rows of the run take that fraction of the task's budget. */
+static size_t affordable_rows(const Sorter *sorter, size_t divisor)
+{
+    size_t row_bytes = batch_size_bytes(sorter->rows) / MAX(sorter->rows->row_count, 1) + 1;
+    return execution_task_budget(sorter->op.node->execution) / divisor / row_bytes + 1;
+}
+
 static Status spill_run(Sorter *sorter, Error *err)
 {
     if (!sorter->runs)
         TRY(shuffle_open(sorter->op.node, sorter->shape, true, &sorter->runs, err));
+    /* A batch is copied several times on its way to disk, while the whole run is still held. */
+    size_t batch_rows =
+        batch_ordinary_rows(sorter->rows, MIN(sorter->op.batch_rows, affordable_rows(sorter, 32)));
     while (sorter->rows) {
         OWNED(Batch) batch = NULL;
-        TRY(take_sorted(sorter, batch_ordinary_rows(sorter->rows, sorter->op.batch_rows), &batch,
-                        err));
+        TRY(take_sorted(sorter, batch_rows, &batch, err));
         if (batch)
             TRY(shuffle_add_to(sorter->runs, &sorter->op.task, batch, sorter->run_count, err));
     }
@@ -135,14 +144,10 @@ static Status sorter_next(Stream *stream, Batch **out, Error *err)
     if (!sorter->started) {
         sorter->started = true;
         TRY(sort_input(sorter, err));
-        if (sorter->rows && sorter->rows->row_count) {
-            size_t row_bytes = batch_size_bytes(sorter->rows) / sorter->rows->row_count + 1;
-            size_t affordable =
-                execution_task_budget(sorter->op.node->execution) / 6 / row_bytes + 1;
+        if (sorter->rows && sorter->rows->row_count)
             sorter->output_rows = sorter->output_rows > sorter->op.batch_rows
-                                      ? MIN(sorter->output_rows, affordable)
+                                      ? MIN(sorter->output_rows, affordable_rows(sorter, 6))
                                       : batch_ordinary_rows(sorter->rows, sorter->output_rows);
-        }
     }
     return sorter->merged ? stream_next(sorter->merged, out, err)
                           : take_sorted(sorter, sorter->output_rows, out, err);

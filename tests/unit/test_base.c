@@ -1,4 +1,6 @@
 /* Pages, memory, options, size text and parallel tasks. */
+#include <sys/mman.h>
+
 #include "base/options.h"
 #include "base/pages.h"
 #include "base/parallel.h"
@@ -27,6 +29,30 @@ TEST(page_runs_never_overlap)
         for (size_t page = 0; page < counts[slot]; page++)
             runs[slot][page * words_per_page] = slot;
     }
+}
+
+static size_t resident_after_freeing(size_t size_bytes)
+{
+    size_t count = size_bytes / PAGE_BYTES, resident = 0;
+    unsigned char states[16 * MIB / PAGE_BYTES];
+    void *run = pages_alloc(count);
+    memset(run, 1, size_bytes);
+    pages_free(run, count);
+    assert_int_equal(mincore(run, size_bytes, states), 0);
+    for (size_t page = 0; page < count; page++)
+        resident += states[page] & 1;
+    return resident * PAGE_BYTES;
+}
+
+TEST(free_pages_stay_resident_only_within_the_allowance)
+{
+    pages_trim();
+    assert_int_equal(resident_after_freeing(8 * MIB), 8 * MIB);
+    pages_add_allowance(4 * MIB);
+    assert_in_range(resident_after_freeing(8 * MIB), 0, 4 * MIB);
+    pages_add_allowance(60 * MIB);
+    assert_int_equal(resident_after_freeing(8 * MIB), 8 * MIB);
+    pages_add_allowance(-64 * (int64_t)MIB);
 }
 
 TEST(blocks_are_counted_and_keep_their_contents_as_they_grow)
@@ -104,6 +130,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RUN(page_runs_never_overlap),
+        RUN(free_pages_stay_resident_only_within_the_allowance),
         RUN(blocks_are_counted_and_keep_their_contents_as_they_grow),
         RUN(an_arena_outlasts_a_refused_block),
         RUN(sizes_read_and_print_as_people_write_them),
