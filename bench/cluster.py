@@ -4,14 +4,12 @@ import os
 import shutil
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from bank import BUCKETS, JOIN, bank_data
 from engines import by_path
-from harness import Bench, Result, Rows, apart, print_result, print_title, same_rows
+from harness import Bench, Result, Rows, apart, best_of, print_result, print_title, same_rows
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "python"))
 from spark_cluster import SparkCluster, connect  # noqa: E402
@@ -21,33 +19,21 @@ LAYOUT = f"CLUSTERED BY (account_id) SORTED BY (account_id) INTO {BUCKETS} BUCKE
 DIGEST = "SELECT count(*), sum(hash(account_id, txn_id, branch, amount)) FROM txns"
 
 
-def best_of(repeats: int, prepare: Callable[[], Any], work: Callable[[], Any]) -> float:
-    times = []
-    for _ in range(1 + repeats):
-        prepare()
-        os.sync()
-        start = time.perf_counter()
-        work()
-        os.sync()
-        times.append(time.perf_counter() - start)
-    return min(times[1:] or times)
-
-
 def measure(engine: str, session: Any, raw: Path, repeats: int) -> list[Result]:
     def sql(statement: str) -> Rows:
         return [tuple(row) for row in session.sql(statement).collect()]
 
-    def write(table: str, source: str) -> None:
+    def write(table: str, source: str) -> Rows:
         hint = f"/*+ REPARTITION({BUCKETS}, account_id) */"
         rows = f"SELECT {hint} * FROM {by_path(raw / source)}"
-        sql(f"CREATE TABLE {table} USING parquet {LAYOUT} AS {rows}")
+        return sql(f"CREATE TABLE {table} USING parquet {LAYOUT} AS {rows}")
 
-    writing = best_of(
-        repeats, lambda: sql("DROP TABLE IF EXISTS txns"), lambda: write("txns", "transactions")
+    writing, _ = best_of(
+        repeats, lambda: write("txns", "transactions"), lambda: sql("DROP TABLE IF EXISTS txns")
     )
     write("accounts", "accounts")
-    joining = best_of(repeats, lambda: None, lambda: sql(JOIN))
-    return [Result(engine, "", writing, 0, sql(DIGEST)), Result(engine, "", joining, 0, sql(JOIN))]
+    joining, joined = best_of(repeats, lambda: sql(JOIN))
+    return [Result(engine, "", writing, 0, sql(DIGEST)), Result(engine, "", joining, 0, joined)]
 
 
 def drive(url: str, directory: Path, raw: Path, repeats: int) -> list[tuple[Result, Result]]:

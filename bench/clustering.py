@@ -126,7 +126,7 @@ def speed(bench: Bench, root: Path, engines: list[Zorder], rows: int) -> None:
     run_pail(bench, ["write", raw, "--path", source, "--using", "delta", *cap])
     title = f"ZORDER BY ({', '.join(columns)}) of {rows:,} rows into about 16 files"
     print_title(title)
-    tries = [on_a_copy(bench, source, engines[0], columns, 16) for _ in range(bench.repeats or 1)]
+    tries = [on_a_copy(bench, source, engines[0], columns, 16) for _ in range(bench.runs)]
     results = [min(tries, key=lambda result: result.seconds)]
     results += [on_a_copy(bench, source, zorder, columns, 16) for zorder in engines[1:]]
     for result in results:

@@ -50,6 +50,11 @@ class Bench:
     def warehouse(self) -> Path:
         return self.data / "warehouse"
 
+    @property
+    def runs(self) -> int:
+        """How many timed runs pail gets."""
+        return max(self.repeats, 1)
+
     def wants(self, title: str) -> bool:
         return re.search(self.cases, title) is not None
 
@@ -114,23 +119,33 @@ def _children_peak_bytes() -> int:
     return peak
 
 
-def time_peer(peer: Peer, threads: int, repeats: int, output: Path | None, lead: float) -> Result:
-    """`lead` is the best time of any peer so far. One that is far behind gets no more runs."""
-    work = peer.setup(threads)
+def best_of(
+    repeats: int, work: Work, prepare: Callable[[], Any] | None = None, lead: float = math.inf
+) -> tuple[float, Rows]:
+    """Work that must be prepared for is a write, so its time includes a sync."""
     times = []
-    if peer.may_fail and lead < math.inf:
-        signal.alarm(math.ceil((1 + 3 * repeats) * 1.5 * lead) + 3)
     for _ in range(1 + repeats):
-        clear(output)
+        if prepare:
+            prepare()
+            os.sync()
         start = time.perf_counter()
         answer = work()
-        if output:
+        if prepare:
             os.sync()
         times.append(time.perf_counter() - start)
         if len(times) > 1 and min(times) > 1.5 * lead:
             break
+    return min(times[1:] or times), answer
+
+
+def time_peer(peer: Peer, threads: int, repeats: int, output: Path | None, lead: float) -> Result:
+    """`lead` is the best time of any peer so far. One that is far behind gets no more runs."""
+    work = peer.setup(threads)
+    if peer.may_fail and lead < math.inf:
+        signal.alarm(math.ceil((1 + 3 * repeats) * 1.5 * lead) + 3)
+    seconds, answer = best_of(repeats, work, partial(clear, output) if output else None, lead)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 + _children_peak_bytes()
-    return Result(peer.engine, peer.formulation, min(times[1:] or times), peak, answer)
+    return Result(peer.engine, peer.formulation, seconds, peak, answer)
 
 
 def run_pail(bench: Bench, arguments: Sequence[str | Path]) -> Result:
@@ -151,7 +166,7 @@ def run_pail(bench: Bench, arguments: Sequence[str | Path]) -> Result:
 
 def time_pail(bench: Bench, arguments: Sequence[str | Path], output: Path | None = None) -> Result:
     results = []
-    for _ in range(1 + max(bench.repeats, 1)):
+    for _ in range(1 + bench.runs):
         clear(output)
         results.append(run_pail(bench, arguments))
     best = min(results[1:], key=lambda result: result.seconds)

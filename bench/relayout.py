@@ -29,7 +29,7 @@ def fastest(results: list[Result], name: str) -> Result:
 
 def change(bench: Bench, source: Path, buckets: int, statement: str, appends: int = 0) -> Result:
     results = []
-    for _ in range(bench.repeats or 1):
+    for _ in range(bench.runs):
         write(bench, source, buckets)
         for _ in range(appends):
             write(bench, min(source.glob("*.parquet")), buckets, "append")
@@ -44,9 +44,7 @@ def run(bench: Bench, rows: int) -> None:
     source = bank_data(bench, rows) / "transactions"
     split = "ALTER TABLE relaid INTO 128 BUCKETS"
     print_title(f"Changing the buckets of {rows:,} rows")
-    fresh = fastest(
-        [write(bench, source, 128) for _ in range(bench.repeats or 1)], "fresh write, 128"
-    )
+    fresh = fastest([write(bench, source, 128) for _ in range(bench.runs)], "fresh write, 128")
     print_result(fresh)
     ratios = []
     for buckets in (64, 256, 100):

@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
     parser.add_argument("--rows", type=int, default=20_000_000, help="scales every suite")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--repeats", type=int, default=3, help="after a warm-up, or 0 for none")
+    parser.add_argument("--repeats", type=int, default=3, help="after a warm-up; 0: peers get none")
     parser.add_argument("--cases", default="", help="compare only the titles that match this")
     parser.add_argument("--peers", default=",".join(PEERS), help="separated by commas")
     parser.add_argument("--data", type=Path, default=ROOT / "build" / "bench")

@@ -89,7 +89,7 @@ static Status choose_files(Node *node, Candidates *candidates, Error *err)
 static uint64_t work_bytes(const Candidates *candidates, const TableFile *file)
 {
     bool footer_suffices = candidates->counts_by_footers && !file_is_remote(&file->info) &&
-                           !(file->logged && file->logged->deleted_rows);
+                           !table_file_has_deletions(file);
     return file->info.size_bytes / (footer_suffices ? DATA_PER_FOOTER : 1);
 }
 

@@ -41,12 +41,13 @@ typedef struct ReadRequest {
     size_t buffer_bytes;        /* about how much of the file to hold at once */
     /* Set when many readers are open together: hold no descriptor between calls. */
     bool release_descriptor;
-    bool only_counts; /* no column will be read, so a window may be larger than a batch */
+    bool only_counts; /* no column will be read */
 } ReadRequest;
 
 typedef struct FileReader FileReader;
 struct FileReader {
-    /* Moves to the next window, of at most settings.batch_rows rows; 0 at the end. */
+    /* Moves to the next window: 0 rows at the end, and at most settings.batch_rows unless the
+     * request only counts. */
     Status (*advance)(FileReader *reader, size_t *row_count, Error *err);
     /* Decodes request.columns[index], at most once a window: `count` ascending `rows` of the
      * window, or all of it if `rows` is NULL. The vector has the schema's type, and outlives the

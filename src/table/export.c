@@ -51,6 +51,13 @@ void wire_exported_files(Wire *wire, const ExportedFiles *exported)
     wire_str(wire, &exported->logged);
 }
 
+Table *table_stand_in(Arena *arena, size_t partition_count)
+{
+    static const TableKind knows_nothing = {0};
+    return ARENA_NEW(arena, Table, .description.layout.partition_count = partition_count,
+                     .kind = &knows_nothing);
+}
+
 Status table_import(const Context *ctx, Arena *arena, ExportedFiles *exported, Dataset **out,
                     Error *err)
 {

@@ -17,6 +17,8 @@ const char *table_export_obstacle(const Table *table, const FileSet *set);
 FALLIBLE table_export(Arena *arena, const Table *table, const TableFile *const *files, size_t count,
                       ExportedFiles *out, Error *err);
 void wire_exported_files(Wire *wire, const ExportedFiles *exported);
+/* Stands in for the table in that process. Its files can be skipped by their footers alone. */
+Table *table_stand_in(Arena *arena, size_t partition_count);
 /* The dataset has the files in the order that they were given in. */
 FALLIBLE table_import(const Context *ctx, Arena *arena, ExportedFiles *exported, Dataset **out,
                       Error *err);

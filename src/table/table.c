@@ -98,8 +98,7 @@ static ColumnRange range_of(void *state, size_t column)
 bool table_file_may_match(const Table *table, const TableFile *file, const Predicate *predicate)
 {
     SCOPED(Arena) arena = {0};
-    /* A cluster's executor knows no table's kind, and goes by footers alone. */
-    return !table->kind || !table->kind->range ||
+    return !table->kind->range ||
            predicate_may_match(predicate, range_of, &(Skipping){&arena, table, file, SIZE_MAX});
 }
 

@@ -69,6 +69,11 @@ typedef struct TableFile {
     const LoggedFile *logged; /* NULL unless the table is a Delta table */
 } TableFile;
 
+static inline bool table_file_has_deletions(const TableFile *file)
+{
+    return file->logged && file->logged->deleted_rows;
+}
+
 typedef struct FileSet {
     Dataset *dataset; /* its schema begins with the table's data columns */
     const TableFile *files;

@@ -73,8 +73,7 @@ static Status restore_scan(Run *run, Node *node, ScanShare *share, Error *err)
     TRY(table_import(&run->execution->ctx, arena, &share->exported, &set->dataset, err));
     LogicalScan *logical = (LogicalScan *)&node->plan->logical->scan;
     logical->files = set;
-    logical->table = ARENA_NEW(
-        arena, Table, .description.layout.partition_count = share->partition_schema->field_count);
+    logical->table = table_stand_in(arena, share->partition_schema->field_count);
 
     ScanTasks *scan = node->scan;
     scan->files_read = ARENA_ARRAY(arena, atomic_bool, set->file_count);

@@ -31,7 +31,7 @@ static bool may_be_answered(const Logical *node)
         return false;
     const FileSet *files = input->scan.files;
     for (size_t index = 0; index < files->file_count; index++)
-        if (files->files[index].logged && files->files[index].logged->deleted_rows)
+        if (table_file_has_deletions(&files->files[index]))
             return false;
     bool has_extreme = false;
     for (size_t index = 0; index < node->aggregate.calls.count; index++) {
