@@ -62,8 +62,11 @@ typedef struct Node {
     union {
         struct ScanTasks *scan;
         struct Exchange *exchange;
-        struct JoinTable *broadcast;    /* NULL if it is too large to share */
-        atomic_bool groups_barely_fold; /* a partial aggregate found that it saves little */
+        struct JoinTable *broadcast; /* NULL if it is too large to share */
+        struct {
+            atomic_bool barely_fold;  /* a partial aggregate found that it saves little */
+            atomic_size_t last_count; /* the next table is likely to need as many */
+        } groups;
     };
 } Node;
 

@@ -68,17 +68,20 @@ static Status fill(HashAggregate *aggregate, Error *err)
     size_t key_count = aggregate->aggregator.input.key_count;
     aggregate->group_count = !key_count;
     aggregate->row_count = 0;
-    if (key_count)
+    if (key_count) {
         TRY(key_table_open(aggregate->key_types, key_count, &aggregate->table, err));
+        TRY(key_table_expect(aggregate->table, op->node->groups.last_count, err));
+    }
     while (op->input && !is_full(aggregate)) {
         OWNED(Batch) batch = NULL;
         TRY(operator_pull(op, &batch, err));
         if (batch)
             TRY(add_batch(aggregate, batch, err));
     }
+    op->node->groups.last_count = MIN(aggregate->group_count, MAX_PARTIAL_GROUPS);
     if (is_partial(aggregate) && aggregate->group_count > MAX_PARTIAL_GROUPS / 2 &&
         aggregate->row_count < MIN_ROWS_PER_GROUP * aggregate->group_count)
-        atomic_store(&op->node->groups_barely_fold, true);
+        atomic_store(&op->node->groups.barely_fold, true);
     TRY(batch_new(key_count, aggregate->group_count, &aggregate->groups.batch, err));
     if (key_count)
         TRY(key_table_take_keys(aggregate->table, aggregate->groups.batch->columns, err));
@@ -119,7 +122,7 @@ static Status hash_aggregate_next(Stream *stream, Batch **out, Error *err)
         if (aggregate->group_count)
             TRY(aggregator_drop(&aggregate->aggregator, aggregate->group_count, err));
         aggregate->group_count = 0;
-        bool skips_table = is_partial(aggregate) && atomic_load(&op->node->groups_barely_fold);
+        bool skips_table = is_partial(aggregate) && atomic_load(&op->node->groups.barely_fold);
         TRY(skips_table ? fill_without_table(aggregate, err) : fill(aggregate, err));
     }
 }

@@ -4,6 +4,9 @@
 #include "plan/planner.h"
 #include "sql/logical_build.h"
 
+/* With fewer, a pass that may fold nothing costs too much beside what it can save. */
+#define MIN_SETS_TO_COLLECT 4
+
 static Plan *plan_states(Planner *planner, const Logical *logical, Plan *input,
                          const ColumnList *keys, AggregateStep step)
 {
@@ -19,6 +22,14 @@ static Plan *plan_states(Planner *planner, const Logical *logical, Plan *input,
         LIST_PUSH(planner->arena, &plan->output,
                   query_new_column(planner->query, call->name, call->state_type));
     }
+    return plan;
+}
+
+static Plan *collect_states(Planner *planner, Plan *states, ExchangeKind kind, double input_rows)
+{
+    ColumnList keys = {states->output.items, states->keys.count};
+    Plan *plan = plan_exchange(planner, states, kind, keys, plan_partition_count(input_rows / 4));
+    plan_explain_exchange(planner, plan, 0);
     return plan;
 }
 
@@ -100,6 +111,11 @@ static Plan *plan_partial(Planner *planner, const Logical *logical, Plan *input,
         return plan_states(planner, logical, input, keys, AGGREGATE_PARTIAL);
     Plan *states =
         plan_states(planner, finest, input->inputs.items[0], &finest->output, AGGREGATE_PARTIAL);
+    /* Otherwise every task would copy its own state of a group to each set. */
+    if (input->logical->rows.count >= MIN_SETS_TO_COLLECT && !states->single_task) {
+        states = collect_states(planner, states, EXCHANGE_PARTIALS, input->estimated_rows);
+        states = plan_states(planner, finest, states, &finest->output, AGGREGATE_MERGE);
+    }
     return plan_states(planner, logical, expand_states(planner, input->logical, keys, states), keys,
                        AGGREGATE_MERGE);
 }
@@ -112,13 +128,9 @@ static Plan *plan_two_step_aggregate(Planner *planner, const Logical *logical, P
     ColumnList output_keys = {logical->output.items, keys->count};
     Plan *states = plan_partial(planner, logical, input, keys);
     bool many = logical->estimated_rows > FEW_ROWS;
-    if (!keys->count) {
-        states = plan_gather(planner, states);
-    } else {
-        states = plan_exchange(planner, states, many ? EXCHANGE_HASH : EXCHANGE_PARTIALS,
-                               output_keys, plan_partition_count(input->estimated_rows / 4));
-        plan_explain_exchange(planner, states, 0);
-    }
+    ExchangeKind kind = many ? EXCHANGE_HASH : EXCHANGE_PARTIALS;
+    states = keys->count ? collect_states(planner, states, kind, input->estimated_rows)
+                         : plan_gather(planner, states);
     Plan *plan = plan_new(planner, PLAN_AGGREGATE, states);
     plan->aggregate.step = AGGREGATE_FINAL;
     plan->keys = output_keys;
