@@ -141,13 +141,18 @@ static void keep_to_allowance(void)
         hand_back(resident_bytes - allowed_bytes);
 }
 
-/* A mapping of its own went from `count` pages to `new_count`. */
-static void count_mapping(size_t count, size_t new_count)
+/* A run's own mapping is of whole huge pages, which it keeps as it grows. */
+static size_t mapping_bytes(size_t count)
+{
+    return CEIL_DIV(count, HUGE_PAGES) * HUGE_BYTES;
+}
+
+static void count_mapping(size_t old_bytes, size_t new_bytes)
 {
     lock_regions();
-    resident_bytes += (new_count - count) * PAGE_BYTES;
-    if (new_count > count)
-        hand_back((new_count - count) * PAGE_BYTES);
+    resident_bytes += new_bytes - old_bytes;
+    if (new_bytes > old_bytes)
+        hand_back(new_bytes - old_bytes);
     unlock_regions();
 }
 
@@ -155,8 +160,8 @@ void *pages_alloc(size_t count)
 {
     void *pages = NULL;
     if (count > MAX_SHARED_PAGES) {
-        pages = map_aligned(count * PAGE_BYTES);
-        count_mapping(0, pages ? count : 0);
+        pages = map_aligned(mapping_bytes(count));
+        count_mapping(0, pages ? mapping_bytes(count) : 0);
         return pages;
     }
     lock_regions();
@@ -175,8 +180,8 @@ void *pages_alloc(size_t count)
 void pages_free(void *pages, size_t count)
 {
     if (count > MAX_SHARED_PAGES) {
-        munmap(pages, count * PAGE_BYTES);
-        count_mapping(count, 0);
+        munmap(pages, mapping_bytes(count));
+        count_mapping(mapping_bytes(count), 0);
         return;
     }
     lock_regions();
@@ -194,13 +199,13 @@ void pages_free(void *pages, size_t count)
 
 void *pages_grow(void *pages, size_t count, size_t new_count)
 {
-    if (count <= MAX_SHARED_PAGES)
+    size_t old_bytes = mapping_bytes(count), new_bytes = mapping_bytes(new_count);
+    /* A place of the kernel's choosing may not be aligned, and moving there splits huge pages. */
+    void *place = count > MAX_SHARED_PAGES ? map_aligned(new_bytes) : NULL;
+    if (!place || mremap(pages, old_bytes, new_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, place) != place)
         return NULL;
-    void *moved = mremap(pages, count * PAGE_BYTES, new_count * PAGE_BYTES, MREMAP_MAYMOVE);
-    if (moved == MAP_FAILED)
-        return NULL;
-    count_mapping(count, new_count);
-    return moved;
+    count_mapping(old_bytes, new_bytes);
+    return place;
 }
 
 void pages_trim(void)
