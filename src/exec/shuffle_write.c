@@ -335,15 +335,19 @@ Status shuffle_end_task(Shuffle *shuffle, const Task *task, Error *err)
     return STATUS_OK;
 }
 
-static size_t run_byte_limit(const Shuffle *shuffle, size_t spread)
+/* A run is copied a few times as it is packed. */
+static size_t affordable_run_bytes(const Shuffle *shuffle)
 {
     const Settings *settings = &shuffle->node->execution->ctx.settings;
     size_t share = (size_t)(settings->memory_limit_bytes / settings->threads);
-    if (shuffle->is_private)
-        return MIN(MAX_RUN_BYTES, share / 64);
+    return MIN(MAX_RUN_BYTES, share / (shuffle->is_private ? 64 : 16));
+}
+
+static size_t run_byte_limit(const Shuffle *shuffle, size_t spread)
+{
     size_t enough =
         MAX(CACHED_RUN_BYTES, spread * shuffle->shape.column_count * COLUMN_PIECE_BYTES);
-    return MIN(MIN(MAX_RUN_BYTES, enough), share / 16);
+    return MIN(affordable_run_bytes(shuffle), shuffle->is_private ? SIZE_MAX : enough);
 }
 
 /* The rows' partitions are already in place. */
@@ -377,6 +381,9 @@ Status shuffle_add(Shuffle *shuffle, const Task *task, const Batch *batch,
                    const uint32_t *partitions, Error *err)
 {
     ShuffleWriter *writer = writer_of(shuffle, task);
+    if (batch_builder_size_bytes(&writer->run) + batch_size_bytes(batch) >
+        affordable_run_bytes(shuffle))
+        TRY(shuffle_end_task(shuffle, task, err));
     TRY(RESERVE(writer->partitions, writer->run.row_count + batch->row_count, err));
     writer->highest_partition =
         copy_partitions(writer->partitions + writer->run.row_count, partitions, batch->row_count,
