@@ -3,6 +3,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+/* Text up to this size is formatted only once. */
+#define SHORT_TEXT_BYTES 256
+
 void buffer_release(Buffer *buffer)
 {
     memory_free(buffer->data);
@@ -25,8 +28,13 @@ void buffer_printf(Buffer *buffer, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, args);
+    char text[SHORT_TEXT_BYTES];
+    size_t size = (size_t)vsnprintf(text, sizeof text, format, args);
     va_end(args);
+    if (size < sizeof text) {
+        buffer_append(buffer, text, size);
+        return;
+    }
     char *end = buffer_reserve(buffer, size);
     if (!end)
         return;

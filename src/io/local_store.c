@@ -17,6 +17,10 @@
 
 /* The disk starts on a growing file each time it has gained this much. */
 #define WRITEBACK_BYTES (8 * MIB)
+/* A long listing's time goes to asking each file for its size. */
+#define ENTRIES_PER_TASK 128
+#define ENTRIES_PER_THREAD 1024
+#define MAX_LISTING_THREADS 4
 
 static bool means_missing(int code)
 {
@@ -71,6 +75,47 @@ static Status local_stat(Store *store, const char *path, StoreEntry *out, Error 
 
 DEFINE_OWNED(DIR, closedir)
 
+typedef struct Listing {
+    const char *directory;
+    int fd;
+    StoreEntries entries;
+} Listing;
+
+static Status stat_share(void *state, size_t task, size_t worker, Error *err)
+{
+    (void)worker;
+    const Listing *listing = state;
+    size_t end = MIN((task + 1) * ENTRIES_PER_TASK, listing->entries.count);
+    for (size_t index = task * ENTRIES_PER_TASK; index < end; index++) {
+        StoreEntry *entry = &listing->entries.items[index], named = *entry;
+        bool is_link = named.kind == ENTRY_MISSING;
+        int code = named.kind == ENTRY_DIRECTORY ? 0 : stat_entry(listing->fd, named.name, entry);
+        if (code && !is_link)
+            return error_errno(err, code, "cannot reach %s/%s", listing->directory, named.name);
+        bool was_removed = entry->kind == ENTRY_MISSING && !is_link;
+        entry->name = was_removed ? NULL : named.name;
+    }
+    return STATUS_OK;
+}
+
+/* A link is given as missing, and whatever else is not a directory as a file. */
+static Status read_names(DIR *stream, Arena *arena, Listing *listing, Error *err)
+{
+    for (;;) {
+        errno = 0;
+        const struct dirent *found = readdir(stream);
+        if (!found)
+            return errno ? error_errno(err, errno, "cannot list %s", listing->directory)
+                         : STATUS_OK;
+        EntryKind kind = found->d_type == DT_DIR   ? ENTRY_DIRECTORY
+                         : found->d_type == DT_LNK ? ENTRY_MISSING
+                                                   : ENTRY_FILE;
+        if (strcmp(found->d_name, ".") != 0 && strcmp(found->d_name, "..") != 0)
+            LIST_PUSH(arena, &listing->entries,
+                      (StoreEntry){arena_text(arena, str_of(found->d_name)), kind});
+    }
+}
+
 static Status local_list(Store *store, Arena *arena, const char *directory, StoreEntries *out,
                          Error *err)
 {
@@ -80,22 +125,17 @@ static Status local_list(Store *store, Arena *arena, const char *directory, Stor
     if (!stream)
         return means_missing(errno) ? STATUS_OK
                                     : error_errno(err, errno, "cannot list %s", directory);
-    for (;;) {
-        errno = 0;
-        const struct dirent *found = readdir(stream);
-        if (!found)
-            return errno ? error_errno(err, errno, "cannot list %s", directory) : STATUS_OK;
-        if (strcmp(found->d_name, ".") == 0 || strcmp(found->d_name, "..") == 0)
-            continue;
-        StoreEntry entry = {.kind = ENTRY_DIRECTORY};
-        int code = found->d_type == DT_DIR ? 0 : stat_entry(dirfd(stream), found->d_name, &entry);
-        if (code && found->d_type != DT_LNK)
-            return error_errno(err, code, "cannot reach %s/%s", directory, found->d_name);
-        if (entry.kind == ENTRY_MISSING && found->d_type != DT_LNK)
-            continue; /* removed since the directory was read */
-        entry.name = arena_text(arena, str_of(found->d_name));
-        LIST_PUSH(arena, out, entry);
-    }
+    Listing listing = {directory, dirfd(stream)};
+    TRY(read_names(stream, arena, &listing, err));
+    size_t count = listing.entries.count;
+    TRY(store_run_on_threads(MIN(count / ENTRIES_PER_THREAD + 1, MAX_LISTING_THREADS),
+                             CEIL_DIV(count, ENTRIES_PER_TASK), stat_share, &listing, err));
+    *out = listing.entries;
+    out->count = 0;
+    for (size_t index = 0; index < count; index++)
+        if (out->items[index].name)
+            out->items[out->count++] = out->items[index];
+    return STATUS_OK;
 }
 
 typedef struct LocalFile {

@@ -170,7 +170,7 @@ Status store_make_directories(Store *store, Arena *arena, const char *path, Name
 }
 
 /* Not the statement's context: a cancel must not stop the finishing or undoing of a commit. */
-static Status run_on_threads(size_t thread_count, size_t count, TaskFn run, void *state, Error *err)
+Status store_run_on_threads(size_t thread_count, size_t count, TaskFn run, void *state, Error *err)
 {
     if (thread_count == 1 || count <= 1) {
         for (size_t task = 0; task < count; task++)
@@ -183,7 +183,7 @@ static Status run_on_threads(size_t thread_count, size_t count, TaskFn run, void
 
 Status store_for_each(Store *store, size_t count, TaskFn run, void *state, Error *err)
 {
-    return run_on_threads(store->is_remote ? STORE_MAX_CALLS : 1, count, run, state, err);
+    return store_run_on_threads(store->is_remote ? STORE_MAX_CALLS : 1, count, run, state, err);
 }
 
 typedef struct Pair {
@@ -232,7 +232,7 @@ Status store_list_all(Store *store, Arena *arena, const NameList *directories, S
         for (size_t worker = 0; worker < worker_count; worker++)
             arena_defer(arena, release_arena, &work.arenas[worker]);
     }
-    return run_on_threads(MAX(worker_count, 1), directories->count, list_one, &work, err);
+    return store_run_on_threads(MAX(worker_count, 1), directories->count, list_one, &work, err);
 }
 
 typedef struct PathWork {
@@ -247,8 +247,8 @@ static Status for_each_path(PathWork *work, TaskFn run, Error *err)
     size_t count = work->paths->count;
     if (work->store->is_remote)
         return store_for_each(work->store, count, run, work, err);
-    return run_on_threads(MIN(count / CALLS_PER_THREAD + 1, MAX_WAITING_THREADS), count, run, work,
-                          err);
+    return store_run_on_threads(MIN(count / CALLS_PER_THREAD + 1, MAX_WAITING_THREADS), count, run,
+                                work, err);
 }
 
 static Status sync_one(void *state, size_t task, size_t worker, Error *err)

@@ -129,8 +129,11 @@ FALLIBLE store_hidden_path(Arena *arena, const char *path, const char **out, Err
 FALLIBLE store_make_directories(Store *store, Arena *arena, const char *path, NameList *made,
                                 Error *err);
 
-/* Runs `count` independent calls: at once if the store is remote, else in order on this thread.
- * `worker` is below STORE_MAX_CALLS. A cancel does not stop them from starting. */
+/* Runs `count` independent calls. A cancel does not stop them from starting. */
+FALLIBLE store_run_on_threads(size_t thread_count, size_t count, TaskFn run, void *state,
+                              Error *err);
+/* The same: at once if the store is remote, else in order on this thread.
+ * `worker` is below STORE_MAX_CALLS. */
 #define STORE_MAX_CALLS 64
 FALLIBLE store_for_each(Store *store, size_t count, TaskFn run, void *state, Error *err);
 /* Makes two independent calls in the same way. */
