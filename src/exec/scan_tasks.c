@@ -15,7 +15,7 @@
 #define MAX_TASK_BYTES (64 * MIB)
 #define OPEN_COST_BYTES (16 * KIB)
 /* A file's footer takes about as long to parse as a byte in so many of its data does to scan. */
-#define DATA_PER_FOOTER 1024
+#define DATA_PER_FOOTER 8192
 /* A page and a dictionary, of the sizes that Parquet writers stop at by default. */
 #define MAX_OPEN_COLUMN_BYTES (2 * MIB)
 

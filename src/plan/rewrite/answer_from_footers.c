@@ -1,13 +1,14 @@
 /* Answers min, max and count(*) of a whole table from its files' footers, if they all have exact
  * bounds. Bounds of text, floats and nanoseconds are not values that occur, so those are scanned.
  */
-#include "base/parallel.h"
+#include "base/index_list.h"
+#include "plan/file_rows.h"
 #include "plan/rewrite/rewrite.h"
 
 typedef struct Survey {
     const LogicalScan *scan;
-    const Logical *node;
-    ColumnFacts *facts; /* of each file for the first call, then for the next */
+    IndexList columns;
+    ColumnFacts *facts; /* of each file for the first column, then for the next */
     _Atomic uint64_t row_count;
 } Survey;
 
@@ -54,11 +55,8 @@ static Status describe_file(void *state, size_t index, size_t worker, Error *err
     FileFacts facts;
     TRY(dataset->describe(dataset, file, &facts, err));
     survey->row_count += facts.row_count;
-    for (size_t number = 0; number < survey->node->aggregate.calls.count; number++) {
-        const AggregateCall *call = &survey->node->aggregate.calls.items[number];
-        if (!call->args.count)
-            continue;
-        FactsRequest request = {file, (size_t)extreme_column(call, survey->scan), 0, WHOLE_FILE};
+    for (size_t number = 0; number < survey->columns.count; number++) {
+        FactsRequest request = {file, survey->columns.items[number], 0, WHOLE_FILE};
         TRY(dataset->describe_column(dataset, request,
                                      &survey->facts[number * files->file_count + index], err));
     }
@@ -92,16 +90,26 @@ Status answer_from_footers(Rewriter *rewriter, Logical **slot)
     const LogicalScan *scan = &logical_input(node)->scan;
     size_t call_count = node->aggregate.calls.count;
     Value *values = ARENA_ARRAY(rewriter->arena, Value, call_count);
+    size_t *places = ARENA_ARRAY(rewriter->arena, size_t, call_count); /* among the columns */
+    IndexList columns = {0};
+    for (size_t index = 0; index < call_count; index++) {
+        const AggregateCall *call = &node->aggregate.calls.items[index];
+        if (call->args.count)
+            places[index] =
+                indexes_include(rewriter->arena, &columns, (size_t)extreme_column(call, scan));
+    }
     SCRATCH ColumnFacts *facts = NULL;
     size_t file_count = scan->files->file_count;
-    TRY(RESERVE(facts, call_count * file_count, rewriter->err));
-    Survey survey = {scan, node, facts};
-    TRY(parallel_for(rewriter->maker->ctx, file_count, describe_file, &survey, rewriter->err));
+    TRY(RESERVE(facts, columns.count * file_count, rewriter->err));
+    Survey survey = {scan, columns, facts};
+    TRY(for_each_file(rewriter->maker->ctx, scan->files, file_count, describe_file, &survey,
+                      rewriter->err));
     for (size_t index = 0; index < call_count; index++) {
         const AggregateCall *call = &node->aggregate.calls.items[index];
         if (!call->args.count)
             values[index] = (Value){.integer = survey.row_count};
-        else if (!find_extreme(facts + index * file_count, file_count, call, &values[index]))
+        else if (!find_extreme(facts + places[index] * file_count, file_count, call,
+                               &values[index]))
             return STATUS_OK;
     }
     *slot = logical_new(rewriter->query, LOGICAL_PROJECT, logical_one_row(rewriter->query));
