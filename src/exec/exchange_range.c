@@ -126,9 +126,8 @@ static Status deal_task(void *state, size_t number, size_t worker, Error *err)
     size_t chunk_bytes = MIN(CHUNK_BYTES, execution_task_budget(ranges->node->execution) / 8);
     OWNED(Stream) rows = NULL;
     int64_t start = clock_nanos();
-    TRY(shuffle_read(ranges->unsorted, &task,
-                     (PartitionRange){(uint32_t)number, (uint32_t)number + 1}, chunk_bytes, &rows,
-                     err));
+    PartitionRange own = {(uint32_t)number, (uint32_t)number + 1};
+    TRY(shuffle_read(ranges->unsorted, &task, own, chunk_bytes, &rows, err));
     for (;;) {
         OWNED(Batch) chunk = NULL;
         TRY(stream_next(rows, &chunk, err));
@@ -136,6 +135,8 @@ static Status deal_task(void *state, size_t number, size_t worker, Error *err)
             break;
         TRY(deal_chunk(ranges, &task, chunk, err));
     }
+    shuffle_free_task(ranges->unsorted, number);
+    shuffle_discard(ranges->unsorted, own);
     ranges->node->figures->nanos += clock_nanos() - start;
     return shuffle_end_task(ranges->ranged, &task, err);
 }

@@ -44,6 +44,10 @@ uint32_t shuffle_next_partition(const Shuffle *shuffle, uint32_t partition);
 /* Gives back the disk space of a range that will not be read again. */
 void shuffle_discard(const Shuffle *shuffle, PartitionRange range);
 
+/* Frees the memory of the rows that one task added, which will not be read again. Threads may do
+ * this at once for different tasks. */
+void shuffle_free_task(Shuffle *shuffle, size_t number);
+
 /* Reads the task's part of a range, in batches of about `batch_bytes`, or ordinary ones if that is
  * 0. Threads may read at once. */
 FALLIBLE shuffle_read(const Shuffle *shuffle, const Task *task, PartitionRange range,

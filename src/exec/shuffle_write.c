@@ -3,9 +3,7 @@
  *     run      c a b a c         packed  [a a][b][c c]      three pieces
  *
  * So memory is what the rows need, however many partitions there are, and nothing is open for each.
- * A worker that finds memory short writes all its pieces out, partition by partition, which makes
- * the reads long. */
-#include "base/parallel.h"
+ */
 #include "exec/shuffle_state.h"
 #include "vector/pack.h"
 #include "vector/sort.h"
@@ -17,29 +15,8 @@
 /* A run of long text ends early, to stay in the cache, once its pieces have so much a column. */
 #define CACHED_RUN_BYTES (2 * MIB)
 #define COLUMN_PIECE_BYTES KIB
-#define PIECE_BYTES (256 * KIB)
-#define SPILL_WRITE_BYTES MIB
 /* Dictionaries cannot be spilled, so a larger one is kept only if it serves more than one run. */
 #define CHEAP_DICTIONARY_BYTES (16 * KIB)
-
-typedef struct Extent {
-    uint64_t offset, size_bytes;
-} Extent;
-
-typedef struct ShuffleWriter {
-    _Alignas(16) Arena arena;
-    BatchBuilder run;
-    uint32_t *partitions; /* of the run's rows */
-    uint32_t highest_partition;
-    Batch *offered;            /* the previous run's dictionaries */
-    const Batch *dictionaries; /* those of them that were kept */
-    Buffer packed;
-    LIST(void *) blocks; /* that the resident pieces lie in */
-    size_t resident_bytes;
-    Pieces resident, spilled;
-    TempFile *file;
-    LIST(Extent) extents;
-} ShuffleWriter;
 
 Status shuffle_open(Node *node, const RowShape *shape, bool is_private, Shuffle **out, Error *err)
 {
@@ -63,15 +40,6 @@ Status shuffle_open(Node *node, const RowShape *shape, bool is_private, Shuffle 
     return STATUS_OK;
 }
 
-static void free_resident(const Shuffle *shuffle, ShuffleWriter *writer)
-{
-    for (size_t i = 0; i < writer->blocks.count; i++)
-        memory_free(writer->blocks.items[i]);
-    if (!shuffle->is_private)
-        shuffle->node->execution->held_bytes -= writer->resident_bytes;
-    writer->blocks.count = writer->resident.count = writer->resident_bytes = 0;
-}
-
 static void free_workspace(ShuffleWriter *writer)
 {
     batch_builder_release(&writer->run);
@@ -88,102 +56,13 @@ void shuffle_close(Shuffle *shuffle)
         return;
     for (size_t i = 0; i < shuffle->writer_count; i++) {
         ShuffleWriter *writer = &shuffle->writers[i];
-        free_resident(shuffle, writer);
+        shuffle_free_pieces(shuffle, writer);
         free_workspace(writer);
-        for (size_t j = 0; j < writer->extents.count; j++)
-            temp_file_discard(writer->file, writer->extents.items[j].offset,
-                              writer->extents.items[j].size_bytes);
         arena_release(&writer->arena);
     }
     memory_free(shuffle->pieces.items);
     arena_release(&shuffle->arena);
     memory_free(shuffle);
-}
-
-static Status pieces_push(Pieces *pieces, Piece piece, Error *err)
-{
-    TRY(RESERVE(pieces->items, pieces->count + 1, err));
-    pieces->items[pieces->count++] = piece;
-    return STATUS_OK;
-}
-
-/* By partition and then task; otherwise as they were. */
-static Status pieces_sort(Pieces *pieces, Error *err)
-{
-    OWNED(Vector) keys = NULL;
-    SCRATCH uint32_t *order = NULL;
-    Piece *sorted = NULL;
-    TRY(vector_new(type_of(TYPE_BIGINT), pieces->count, &keys, err));
-    for (size_t i = 0; i < pieces->count; i++)
-        keys->i64[i] = (int64_t)pieces->items[i].partition << 31 | pieces->items[i].task;
-    TRY(RESERVE(order, pieces->count, err));
-    TRY(sort_rows(&keys, NULL, 1, pieces->count, order, err));
-    TRY(RESERVE(sorted, pieces->count, err));
-    for (size_t i = 0; i < pieces->count; i++)
-        sorted[i] = pieces->items[order[i]];
-    memory_free(pieces->items);
-    pieces->items = sorted;
-    return STATUS_OK;
-}
-
-/* Writes `packed`, and moves the spilled pieces from `first` on from its start to the file's. */
-static Status write_packed(const Shuffle *shuffle, ShuffleWriter *writer, size_t first, Error *err)
-{
-    Extent extent = {.size_bytes = writer->packed.size};
-    TRY(buffer_check(&writer->packed, err));
-    TRY(temp_file_append(writer->file, writer->packed.data, extent.size_bytes, &extent.offset,
-                         err));
-    for (size_t i = first; i < writer->spilled.count; i++)
-        writer->spilled.items[i].offset += extent.offset;
-    LIST_PUSH(&writer->arena, &writer->extents, extent);
-    Extent *last = &writer->extents.items[writer->extents.count - 1];
-    if (writer->extents.count > 1 && last[-1].offset + last[-1].size_bytes == extent.offset) {
-        last[-1].size_bytes += extent.size_bytes;
-        writer->extents.count--;
-    }
-    shuffle->node->figures->spilled_bytes += extent.size_bytes;
-    shuffle->node->execution->spilled_bytes += extent.size_bytes;
-    writer->packed.size = 0;
-    return context_check(&shuffle->node->execution->ctx, err);
-}
-
-static Status spill(const Shuffle *shuffle, ShuffleWriter *writer, size_t worker, Error *err)
-{
-    if (!writer->resident.count)
-        return STATUS_OK;
-    if (!writer->file)
-        TRY(execution_spill_file(shuffle->node->execution, worker, &writer->file, err));
-    TRY(pieces_sort(&writer->resident, err));
-    Pieces *spilled = &writer->spilled;
-    size_t first = spilled->count;
-    writer->packed.size = 0;
-    for (size_t i = 0; i < writer->resident.count; i++) {
-        Piece piece = writer->resident.items[i];
-        Piece *last = spilled->count > first ? &spilled->items[spilled->count - 1] : NULL;
-        if (last && last->partition == piece.partition && last->task == piece.task &&
-            last->size_bytes + piece.size_bytes <= PIECE_BYTES) {
-            last->row_count += piece.row_count;
-            last->size_bytes += piece.size_bytes;
-        } else {
-            TRY(pieces_push(spilled,
-                            (Piece){piece.partition, piece.task, piece.row_count, piece.size_bytes,
-                                    writer->file, .offset = writer->packed.size},
-                            err));
-        }
-        buffer_append(&writer->packed, piece.bytes, piece.size_bytes);
-        if (writer->packed.size >= SPILL_WRITE_BYTES || i + 1 == writer->resident.count) {
-            TRY(write_packed(shuffle, writer, first, err));
-            first = spilled->count;
-        }
-    }
-    free_resident(shuffle, writer);
-    return STATUS_OK;
-}
-
-static bool memory_is_short(const Shuffle *shuffle)
-{
-    const Execution *execution = shuffle->node->execution;
-    return shuffle->is_private || execution->held_bytes > execution_held_limit(execution);
 }
 
 static void free_batch(void *batch)
@@ -300,11 +179,13 @@ static Status pack_run(const Shuffle *shuffle, ShuffleWriter *writer, const Task
     char *block = NULL;
     TRY(RESERVE(block, packed->size, err));
     memcpy(block, packed->data, packed->size);
-    LIST_PUSH(&writer->arena, &writer->blocks, block);
     for (size_t i = first_piece; i < writer->resident.count; i++)
         writer->resident.items[i].bytes = block + writer->resident.items[i].offset;
     /* Sorting the pieces takes room for a second copy of them. */
-    size_t size_bytes = packed->size + 3 * sizeof(Piece) * (writer->resident.count - first_piece);
+    size_t piece_count = writer->resident.count - first_piece;
+    size_t size_bytes = packed->size + 3 * sizeof(Piece) * piece_count;
+    LIST_PUSH(&writer->arena, &writer->blocks,
+              (Block){block, task->number, piece_count, size_bytes});
     writer->resident_bytes += size_bytes;
     if (!shuffle->is_private)
         shuffle->node->execution->held_bytes += size_bytes;
@@ -327,12 +208,7 @@ Status shuffle_end_task(Shuffle *shuffle, const Task *task, Error *err)
     TRY(group_by_partition(writer, run, err));
     TRY(pack_run(shuffle, writer, task, run, err));
     batch_free(TAKE(run));
-
-    size_t share = execution_held_limit(shuffle->node->execution) / shuffle->writer_count;
-    size_t worth_bytes = shuffle->is_private ? 0 : MIN(share / 8, 16 * MIB);
-    if (memory_is_short(shuffle) && writer->resident_bytes >= worth_bytes)
-        TRY(spill(shuffle, writer, task->worker, err));
-    return STATUS_OK;
+    return shuffle_spill_if_short(shuffle, writer, task->worker, err);
 }
 
 /* A run is copied a few times as it is packed. */
@@ -401,19 +277,10 @@ Status shuffle_add_to(Shuffle *shuffle, const Task *task, const Batch *batch, ui
     return shuffle_add(shuffle, task, batch, partitions, err);
 }
 
-static Status spill_rest(void *state, size_t number, size_t worker, Error *err)
-{
-    (void)worker;
-    Shuffle *shuffle = state;
-    return spill(shuffle, &shuffle->writers[number], number, err);
-}
-
 Status shuffle_finish(Shuffle *shuffle, Error *err)
 {
     Pieces *all = &shuffle->pieces;
-    if (!shuffle->is_private && memory_is_short(shuffle))
-        TRY(parallel_for(&shuffle->node->execution->ctx, shuffle->writer_count, spill_rest, shuffle,
-                         err));
+    TRY(shuffle_spill_excess(shuffle, err));
     for (size_t i = 0; i < shuffle->writer_count; i++) {
         ShuffleWriter *writer = &shuffle->writers[i];
         assert(!writer->run.row_count);
@@ -426,5 +293,5 @@ Status shuffle_finish(Shuffle *shuffle, Error *err)
         }
         free_workspace(writer);
     }
-    return pieces_sort(all, err);
+    return pieces_sort(all->items, all->count, err);
 }

@@ -208,6 +208,26 @@ static Cursor step_past(const Sorter *sorter, Cursor at, size_t row)
     return at;
 }
 
+/* How many more bytes of text the rows all share. One pass finds what would take one for each word.
+ */
+static size_t shared_bytes(const Sorter *sorter, Cursor at, size_t start, size_t count)
+{
+    const Vector *key = sorter->keys[at.key];
+    const uint32_t *rows = sorter->rows + start;
+    Str first = vector_text(key, rows[0]);
+    size_t end = first.size;
+    for (size_t i = 1; i < count && end > at.offset; i++) {
+        Str text = vector_text(key, rows[i]);
+        end = MIN(end, text.size);
+        for (size_t offset = at.offset; offset < end; offset += sizeof(uint64_t)) {
+            uint64_t differing = load_u64(first.data + offset) ^ load_u64(text.data + offset);
+            if (differing)
+                end = MIN(end, offset + (size_t)__builtin_ctzll(differing) / 8);
+        }
+    }
+    return end - at.offset;
+}
+
 /* Moves the NULLs to their end of the rows, and returns how many there are. */
 static size_t set_nulls_aside(const Sorter *sorter, size_t key, size_t start, size_t count)
 {
@@ -298,6 +318,8 @@ static void sort_run(const Sorter *sorter, Cursor at, size_t start, size_t count
             return;
         }
         at = step_past(sorter, at, sorter->rows[start]);
+        if (at.offset && key->type->storage == STORAGE_BYTES)
+            at.offset += shared_bytes(sorter, at, start, count);
     }
 }
 

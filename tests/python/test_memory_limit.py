@@ -1,10 +1,12 @@
 """Work that outgrows the memory limit spills, stays near the limit, and gives the same rows."""
 
 import json
+import re
 import resource
 import subprocess
 import sys
 
+import pyarrow.parquet as pq
 import pytest
 
 LIMIT_MB = 64
@@ -182,3 +184,27 @@ def test_a_scan_of_a_thousand_columns_runs_fewer_threads(pail):
     query = "SELECT count(hash(*)) AS n FROM wide"
     printed = command_within_limit(pail, ["sql", query, "--threads", "4", "--format", "json"], 128)
     assert json.loads(printed) == {"n": 24000}
+
+
+def test_only_the_excess_is_spilled_and_rows_keep_their_order(pail):
+    rows, row_bytes = 800_000, 1000
+    script = (
+        "SET pail.threads = 1; CREATE TABLE t USING parquet CLUSTERED BY (id) INTO 16 BUCKETS "
+        f"AS SELECT id, rpad(id, {row_bytes}, 'x') AS s FROM range({rows})"
+    )
+    done = pail.run("sql", script, "--memory-limit", "1536MB")
+    spilled_mb = float(re.search(r"spilled ([\d.]+) MB", done.stderr)[1])
+    assert 0 < spilled_mb < rows * row_bytes / 2**20 / 2
+    files = [pq.read_table(path, columns=["id"]) for path in pail.warehouse.rglob("*.parquet")]
+    ids = [file["id"].to_pylist() for file in files]
+    assert all(part == sorted(part) for part in ids)
+    assert sum(map(len, ids)) == rows
+
+
+def test_a_sort_holds_its_rows_once(pail):
+    query = "SELECT id FROM (SELECT id, rpad(xxhash64(id), 50, 'x') AS s FROM range(6000000)) "
+    plan = pail.sql(
+        f"EXPLAIN ANALYZE {query} ORDER BY s", "--memory-limit", "1200MB", "--threads", "2"
+    )
+    assert "rangepartitioning" in plan
+    assert "spilled" not in plan

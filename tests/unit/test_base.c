@@ -1,6 +1,7 @@
 /* Pages, memory, options, size text and parallel tasks. */
 #include <sys/mman.h>
 
+#include "base/buffer.h"
 #include "base/options.h"
 #include "base/pages.h"
 #include "base/parallel.h"
@@ -101,6 +102,18 @@ TEST(sizes_read_and_print_as_people_write_them)
     assert_string_equal(SIZE_TEXT(3 << 29), "1.5 GB");
 }
 
+TEST(formatted_text_of_any_length_is_appended_whole)
+{
+    SCOPED(Buffer) text = {0};
+    for (int width = 1; width < 600; width++) {
+        text.size = 0;
+        buffer_printf(&text, "a");
+        buffer_printf(&text, "%*d", width, 7);
+        assert_int_equal(text.size, 1 + width);
+        assert_string_equal(buffer_text(&text) + width, "7");
+    }
+}
+
 TEST(names_match_in_any_letter_case)
 {
     assert_true(name_equal("Größe_ÄB", "größe_äb"));
@@ -134,6 +147,7 @@ int main(void)
         RUN(blocks_are_counted_and_keep_their_contents_as_they_grow),
         RUN(an_arena_outlasts_a_refused_block),
         RUN(sizes_read_and_print_as_people_write_them),
+        RUN(formatted_text_of_any_length_is_appended_whole),
         RUN(names_match_in_any_letter_case),
         RUN(the_lowest_failed_task_speaks_and_later_ones_do_not_start),
     };

@@ -1,4 +1,5 @@
 /* The local store, temporary files and single output files. */
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,6 +50,26 @@ TEST(nothing_is_written_over)
     assert_ok(input_open(&info, &file, &failure));
     assert_error(file->read(file, 2, 4, bytes, &failure), STATUS_CORRUPT, "ends before byte 6");
     assert_error(file->read(file, UINT64_MAX, 4, bytes, &failure), STATUS_CORRUPT, "ends before");
+}
+
+TEST(a_long_listing_has_every_entry_with_its_size)
+{
+    enum { COUNT = 2100 };
+    const char *top = testing_directory();
+    for (int number = 0; number < COUNT; number++)
+        files_put(top, arena_printf(&arena, "%d", number), &"abc"[3 - number % 4]);
+    files_put(top, "directory/file", "");
+    assert_int_equal(symlink("nowhere", path_join(&arena, top, "link")), 0);
+    StoreEntries entries;
+    assert_ok(store_local()->list(store_local(), &arena, top, &entries, &failure));
+    assert_int_equal(entries.count, COUNT + 2);
+    for (const StoreEntry *entry = entries.items; entry < entries.items + entries.count; entry++) {
+        EntryKind kind = *entry->name == 'd'   ? ENTRY_DIRECTORY
+                         : *entry->name == 'l' ? ENTRY_MISSING
+                                               : ENTRY_FILE;
+        assert_int_equal(entry->kind, kind);
+        assert_int_equal(entry->size_bytes, strtol(entry->name, NULL, 10) % 4);
+    }
 }
 
 static bool is_held(const char *path, uint64_t slot)
@@ -134,6 +155,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RUN(a_path_has_one_spelling),
         RUN(nothing_is_written_over),
+        RUN(a_long_listing_has_every_entry_with_its_size),
         RUN(a_slot_is_held_until_its_last_holder_lets_go),
         RUN(a_temporary_file_has_no_name),
         RUN(a_silent_pipe_can_be_cancelled),

@@ -93,6 +93,26 @@ TEST(strings_that_each_extend_the_last_do_not_exhaust_the_stack)
     check_sort(keys, NULL);
 }
 
+TEST(strings_may_part_at_any_byte_after_a_shared_prefix)
+{
+    enum { SIZE = 40, COUNT = 6 };
+    for (size_t shared = 0; shared < SIZE; shared++) {
+        OWNED(Batch) keys = NULL;
+        char texts[COUNT][SIZE];
+        Value values[COUNT];
+        memset(texts, 0, sizeof texts);
+        for (size_t row = 0; row < COUNT; row++) {
+            texts[row][shared] = (char)(row % 3 ? 0 : 200 - row);
+            values[row] = (Value){.text = {texts[row], row == 4 ? shared : SIZE}};
+        }
+        assert_ok(batch_new(1, COUNT, &keys, &failure));
+        assert_ok(
+            vector_from_values(type_of(TYPE_BINARY), values, COUNT, &keys->columns[0], &failure));
+        check_sort(keys, NULL);
+        check_sort(keys, &(SortOrder){true, true});
+    }
+}
+
 TEST(runs_and_hashes_follow_equality)
 {
     for (uint64_t round = 0, seed = 3; round < ROUNDS; round++) {
@@ -253,6 +273,7 @@ int main(void)
         RUN(sorting_is_stable_and_agrees_with_comparing),
         RUN(sorting_more_rows_than_fit_the_cache),
         RUN(strings_that_each_extend_the_last_do_not_exhaust_the_stack),
+        RUN(strings_may_part_at_any_byte_after_a_shared_prefix),
         RUN(runs_and_hashes_follow_equality),
         RUN(key_tables_number_each_key_once),
         RUN(keys_that_share_half_a_hash_stay_apart),
