@@ -40,7 +40,6 @@ static Status keys_of(const CellWriter *writer, const Batch *rows, Batch **out, 
     return cluster_keys(rows, writer->terms->cluster_by, writer->terms->cluster_count, out, err);
 }
 
-/* In place, a column at a time, so that the rows are never held twice. */
 static Status order_rows(const CellWriter *writer, Batch *rows, Error *err)
 {
     SCRATCH uint32_t *order = NULL;
@@ -49,11 +48,7 @@ static Status order_rows(const CellWriter *writer, Batch *rows, Error *err)
     TRY(keys_of(writer, rows, &keys, err));
     TRY(cluster_order(keys, PARQUET_DEFAULT_PAGE_ROWS, order, err));
     batch_free(TAKE(keys));
-    for (size_t index = 0; index < rows->column_count; index++) {
-        OWNED(Vector) column = TAKE(rows->columns[index]);
-        TRY(vector_gather(column, order, rows->row_count, &rows->columns[index], err));
-    }
-    return STATUS_OK;
+    return batch_reorder(rows, order, err);
 }
 
 /* The first batch of a part of a range, in order; NULL if it has no rows. */

@@ -78,7 +78,7 @@ static Status fill(HashAggregate *aggregate, Error *err)
         if (batch)
             TRY(add_batch(aggregate, batch, err));
     }
-    op->node->groups.last_count = MIN(aggregate->group_count, MAX_PARTIAL_GROUPS);
+    op->node->groups.last_count = op->input && !is_partial(aggregate) ? 0 : aggregate->group_count;
     if (is_partial(aggregate) && aggregate->group_count > MAX_PARTIAL_GROUPS / 2 &&
         aggregate->row_count < MIN_ROWS_PER_GROUP * aggregate->group_count)
         atomic_store(&op->node->groups.barely_fold, true);

@@ -76,7 +76,12 @@ static Status list_groups(JoinTable *table, const uint32_t *groups, Error *err)
         next[group] += next[group - 1];
     for (size_t row = 0; row < row_count; row++)
         table->rows[next[groups[row]]++] = (uint32_t)row;
-    return STATUS_OK;
+    if (!table->keys || key_table_count(table->keys) < row_count)
+        return STATUS_OK;
+    /* Among many unique keys a few share a hash, and are numbered out of turn. */
+    SCRATCH uint32_t *order = TAKE(table->rows);
+    memory_free(TAKE(table->starts));
+    return batch_reorder(table->batch, order, err);
 }
 
 Status join_table_open(const Node *join, const RowShape *shape, Batch *rows, JoinTable **out,

@@ -134,11 +134,7 @@ static Status group_by_partition(ShuffleWriter *writer, Batch *run, Error *err)
     SCRATCH uint32_t *rows = NULL;
     TRY(RESERVE(rows, run->row_count, err));
     TRY(order_by_partition(writer, run->row_count, rows, err));
-    for (size_t i = 0; i < run->column_count; i++) {
-        OWNED(Vector) column = TAKE(run->columns[i]);
-        TRY(vector_gather(column, rows, run->row_count, &run->columns[i], err));
-    }
-    return STATUS_OK;
+    return batch_reorder(run, rows, err);
 }
 
 /* Where the rows of the partition at `start` end, or `limit` if they go on that far. */

@@ -40,6 +40,15 @@ Status batch_gather(const Batch *batch, const uint32_t *rows, size_t count, Batc
     return STATUS_OK;
 }
 
+Status batch_reorder(Batch *batch, const uint32_t *rows, Error *err)
+{
+    for (size_t i = 0; i < batch->column_count; i++) {
+        OWNED(Vector) column = TAKE(batch->columns[i]);
+        TRY(vector_gather(column, rows, batch->row_count, &batch->columns[i], err));
+    }
+    return STATUS_OK;
+}
+
 Status batch_select(const Batch *batch, const size_t *columns, size_t count, Batch **out,
                     Error *err)
 {

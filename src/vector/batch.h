@@ -20,6 +20,9 @@ DEFINE_OWNED(Batch, batch_free)
 FALLIBLE batch_slice(const Batch *batch, size_t start, size_t count, Batch **out, Error *err);
 FALLIBLE batch_gather(const Batch *batch, const uint32_t *rows, size_t count, Batch **out,
                       Error *err);
+/* As batch_gather of all its rows, but in place and a column at a time, so that they are never held
+ * twice. After a failure it may only be freed. */
+FALLIBLE batch_reorder(Batch *batch, const uint32_t *rows, Error *err);
 /* The given columns, in the given order. */
 FALLIBLE batch_select(const Batch *batch, const size_t *columns, size_t count, Batch **out,
                       Error *err);

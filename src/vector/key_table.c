@@ -44,9 +44,13 @@ static Status resize(KeyTable *table, int slot_bits, Error *err)
     Slot *slots = NULL;
     TRY(RESERVE(slots, mask + 1, err));
     memset(slots, 0xff, (mask + 1) * sizeof *slots);
-    for (size_t i = 0; table->slots && i < (size_t)1 << table->slot_bits; i++) {
-        if (table->slots[i].id == ROW_NONE)
-            continue;
+    /* Closing the old slots up first saves a branch that cannot be predicted. */
+    size_t count = 0;
+    for (size_t i = 0, end = table->slots ? (size_t)1 << table->slot_bits : 0; i < end; i++) {
+        Slot slot = table->slots[count] = table->slots[i];
+        count += slot.id != ROW_NONE;
+    }
+    for (size_t i = 0; i < count; i++) {
         size_t position = table->slots[i].tag >> (32 - slot_bits);
         while (slots[position].id != ROW_NONE)
             position = (position + 1) & mask;
