@@ -1,7 +1,7 @@
 /* A region keeps a bit for each page and hands out the lowest run that fits, which keeps live
  * blocks close together. Runs too long for a region get a mapping of their own; since those cannot
  * reuse a region's free pages, they hand as many back. Other free pages stay resident, ready for
- * reuse, as far as the allowance has room for them. */
+ * reuse, as far as the allowance has room for them, and so do a few free mappings. */
 #include "base/pages.h"
 
 #include <pthread.h>
@@ -13,6 +13,7 @@
 #define REGION_PAGES (REGION_BYTES / PAGE_BYTES)
 #define HUGE_PAGES (HUGE_BYTES / PAGE_BYTES)
 #define MAX_SHARED_PAGES (REGION_PAGES / 4)
+#define FREE_MAPPINGS_SHARE 64 /* of the allowance */
 
 typedef struct Region {
     struct Region *next;
@@ -23,17 +24,26 @@ typedef struct Region {
     uint64_t used[REGION_PAGES / 64];
 } Region;
 
+/* Of whole huge pages, which it keeps as it grows. */
+typedef struct Mapping {
+    struct Mapping *next;
+    char *base;
+    size_t size_bytes;
+    bool is_free;
+} Mapping;
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Region *regions;
+static Mapping *mappings;     /* the newest first */
 static size_t resident_bytes; /* at most: touched huge pages, and whole mappings */
 static size_t allowed_bytes;  /* 0: no bound */
 
-static void lock_regions(void)
+static void lock_pages(void)
 {
     pthread_mutex_lock(&lock);
 }
 
-static void unlock_regions(void)
+static void unlock_pages(void)
 {
     pthread_mutex_unlock(&lock);
 }
@@ -41,7 +51,7 @@ static void unlock_regions(void)
 /* The host program may fork while another of its threads runs a statement. */
 static __attribute__((constructor)) void watch_for_fork(void)
 {
-    pthread_atfork(lock_regions, unlock_regions, unlock_regions);
+    pthread_atfork(lock_pages, unlock_pages, unlock_pages);
 }
 
 static char *map_aligned(size_t size_bytes)
@@ -117,7 +127,7 @@ static Region *region_open(void)
     return region;
 }
 
-/* This and the next need the lock. */
+/* From here on, static functions need the lock. */
 static void hand_back(size_t size_bytes)
 {
     size_t done_bytes = 0;
@@ -135,36 +145,88 @@ static void hand_back(size_t size_bytes)
     resident_bytes -= done_bytes;
 }
 
+static void unmap_free(size_t kept_bytes)
+{
+    for (Mapping **link = &mappings, *mapping; (mapping = *link);) {
+        if (!mapping->is_free || (mapping->base && mapping->size_bytes <= kept_bytes)) {
+            kept_bytes -= mapping->is_free ? mapping->size_bytes : 0;
+            link = &mapping->next;
+            continue;
+        }
+        munmap(mapping->base, mapping->size_bytes);
+        resident_bytes -= mapping->size_bytes;
+        *link = mapping->next;
+        free(mapping);
+    }
+}
+
 static void keep_to_allowance(void)
 {
+    unmap_free(resident_bytes > allowed_bytes ? 0 : allowed_bytes / FREE_MAPPINGS_SHARE);
     if (allowed_bytes && resident_bytes > allowed_bytes)
         hand_back(resident_bytes - allowed_bytes);
 }
 
-/* A run's own mapping is of whole huge pages, which it keeps as it grows. */
-static size_t mapping_bytes(size_t count)
+static Mapping *mapping_at(const void *base)
 {
-    return CEIL_DIV(count, HUGE_PAGES) * HUGE_BYTES;
+    Mapping *mapping = mappings;
+    while (mapping->base != base)
+        mapping = mapping->next;
+    return mapping;
 }
 
-static void count_mapping(size_t old_bytes, size_t new_bytes)
+/* Makes one that is in use hold `count` pages. If it cannot, it stays as it was. */
+static void *mapping_grow(Mapping *mapping, size_t count)
 {
-    lock_regions();
-    resident_bytes += new_bytes - old_bytes;
-    if (new_bytes > old_bytes)
-        hand_back(new_bytes - old_bytes);
-    unlock_regions();
+    size_t size_bytes = CEIL_DIV(count, HUGE_PAGES) * HUGE_BYTES;
+    if (size_bytes <= mapping->size_bytes)
+        return mapping->base;
+    /* A place of the kernel's choosing may not be aligned, and moving there splits huge pages. */
+    char *place = map_aligned(size_bytes);
+    if (!place || (mapping->base && mremap(mapping->base, mapping->size_bytes, size_bytes,
+                                           MREMAP_MAYMOVE | MREMAP_FIXED, place) != place))
+        return NULL;
+    resident_bytes += size_bytes - mapping->size_bytes;
+    hand_back(size_bytes - mapping->size_bytes);
+    mapping->base = place;
+    mapping->size_bytes = size_bytes;
+    keep_to_allowance();
+    return place;
 }
 
-void *pages_alloc(size_t count)
+/* The free one that is nearest in size, unless it would waste more than it saves. */
+static Mapping *nearest_free(size_t size_bytes)
+{
+    Mapping *best = NULL;
+    size_t least_gap = size_bytes;
+    for (Mapping *mapping = mappings; mapping; mapping = mapping->next) {
+        size_t gap = MAX(mapping->size_bytes, size_bytes) - MIN(mapping->size_bytes, size_bytes);
+        if (mapping->is_free && gap < least_gap) {
+            best = mapping;
+            least_gap = gap;
+        }
+    }
+    return best;
+}
+
+static void *take_mapping(size_t count)
+{
+    Mapping *mapping = nearest_free(count * PAGE_BYTES);
+    if (!mapping) {
+        if (!(mapping = malloc(sizeof *mapping)))
+            return NULL;
+        *mapping = (Mapping){mappings};
+        mappings = mapping;
+    }
+    mapping->is_free = false;
+    void *pages = mapping_grow(mapping, count);
+    mapping->is_free = !pages;
+    return pages;
+}
+
+static void *take_shared(size_t count)
 {
     void *pages = NULL;
-    if (count > MAX_SHARED_PAGES) {
-        pages = map_aligned(mapping_bytes(count));
-        count_mapping(0, pages ? mapping_bytes(count) : 0);
-        return pages;
-    }
-    lock_regions();
     size_t before_bytes = resident_bytes;
     for (Region **link = &regions; !pages; link = &(*link)->next) {
         if (!*link && !(*link = region_open()))
@@ -173,52 +235,62 @@ void *pages_alloc(size_t count)
     }
     if (resident_bytes > before_bytes)
         keep_to_allowance();
-    unlock_regions();
+    return pages;
+}
+
+static void give_shared(const char *pages, size_t count)
+{
+    Region *region = regions;
+    while ((uintptr_t)pages - (uintptr_t)region->base >= REGION_BYTES)
+        region = region->next;
+    flip_pages(region, (size_t)(pages - region->base) / PAGE_BYTES, count);
+    region->free_pages += count;
+    region->failed_count = SIZE_MAX;
+}
+
+void *pages_alloc(size_t count)
+{
+    lock_pages();
+    void *pages = count > MAX_SHARED_PAGES ? take_mapping(count) : take_shared(count);
+    unlock_pages();
     return pages;
 }
 
 void pages_free(void *pages, size_t count)
 {
-    if (count > MAX_SHARED_PAGES) {
-        munmap(pages, mapping_bytes(count));
-        count_mapping(mapping_bytes(count), 0);
-        return;
-    }
-    lock_regions();
-    Region *region = regions;
-    while ((uintptr_t)pages - (uintptr_t)region->base >= REGION_BYTES)
-        region = region->next;
-    flip_pages(region, (size_t)((char *)pages - region->base) / PAGE_BYTES, count);
-    region->free_pages += count;
-    region->failed_count = SIZE_MAX;
+    lock_pages();
+    if (count > MAX_SHARED_PAGES)
+        mapping_at(pages)->is_free = true;
+    else
+        give_shared(pages, count);
     /* What a growing block leaves behind must go before its larger copy fills up. */
     if (count >= HUGE_PAGES)
         keep_to_allowance();
-    unlock_regions();
+    unlock_pages();
 }
 
 void *pages_grow(void *pages, size_t count, size_t new_count)
 {
-    size_t old_bytes = mapping_bytes(count), new_bytes = mapping_bytes(new_count);
-    /* A place of the kernel's choosing may not be aligned, and moving there splits huge pages. */
-    void *place = count > MAX_SHARED_PAGES ? map_aligned(new_bytes) : NULL;
-    if (!place || mremap(pages, old_bytes, new_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, place) != place)
+    if (count <= MAX_SHARED_PAGES)
         return NULL;
-    count_mapping(old_bytes, new_bytes);
-    return place;
+    lock_pages();
+    void *moved = mapping_grow(mapping_at(pages), new_count);
+    unlock_pages();
+    return moved;
 }
 
 void pages_trim(void)
 {
-    lock_regions();
+    lock_pages();
+    unmap_free(0);
     hand_back(SIZE_MAX);
-    unlock_regions();
+    unlock_pages();
 }
 
 void pages_add_allowance(int64_t size_bytes)
 {
-    lock_regions();
+    lock_pages();
     allowed_bytes += (size_t)size_bytes;
     keep_to_allowance();
-    unlock_regions();
+    unlock_pages();
 }

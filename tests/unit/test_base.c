@@ -56,6 +56,26 @@ TEST(free_pages_stay_resident_only_within_the_allowance)
     pages_add_allowance(-64 * (int64_t)MIB);
 }
 
+TEST(a_long_run_is_reused_only_while_there_is_an_allowance)
+{
+    size_t count = 20 * MIB / PAGE_BYTES, last = 20 * MIB - 1;
+    for (int64_t allowance = 0; allowance <= 4096; allowance += 4096) {
+        pages_add_allowance(allowance * (int64_t)MIB);
+        char *run = pages_alloc(count);
+        run[last] = 1;
+        pages_free(run, count);
+        run = pages_alloc(count + 1);
+        assert_int_equal(run[last], allowance != 0);
+        run[last] = 2;
+        run = pages_grow(run, count + 1, 2 * count);
+        assert_int_equal(run[last] + run[2 * last], 2);
+        pages_free(run, 2 * count);
+        pages_add_allowance(-allowance * (int64_t)MIB);
+        unsigned char state;
+        assert_int_equal(mincore(run, PAGE_BYTES, &state), -1);
+    }
+}
+
 TEST(blocks_are_counted_and_keep_their_contents_as_they_grow)
 {
     size_t before = memory_used();
@@ -144,6 +164,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RUN(page_runs_never_overlap),
         RUN(free_pages_stay_resident_only_within_the_allowance),
+        RUN(a_long_run_is_reused_only_while_there_is_an_allowance),
         RUN(blocks_are_counted_and_keep_their_contents_as_they_grow),
         RUN(an_arena_outlasts_a_refused_block),
         RUN(sizes_read_and_print_as_people_write_them),
