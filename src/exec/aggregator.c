@@ -18,14 +18,6 @@ RowShape state_shape(Arena *arena, const Plan *plan)
     return row_shape(arena, &columns, &keys, NULL);
 }
 
-const Type **key_types(Arena *arena, const RowShape *shape)
-{
-    const Type **types = ARENA_ARRAY(arena, const Type *, shape->key_count);
-    for (size_t i = 0; i < shape->key_count; i++)
-        types[i] = shape->types[shape->keys[i]];
-    return types;
-}
-
 static void close_accumulator(void *accumulator)
 {
     accumulator_close(accumulator);

@@ -23,8 +23,6 @@ size_t aggregator_size_bytes(const Aggregator *aggregator);
 
 /* The keys and then the states of an aggregate node. */
 RowShape state_shape(Arena *arena, const Plan *plan);
-/* The types of a shape's keys alone. */
-const Type **key_types(Arena *arena, const RowShape *shape);
 
 /* Aggregates `input`, which it takes over, whose groups each arrive together. */
 FALLIBLE stream_aggregate_open(Node *node, const Task *task, Stream *input, bool takes_states,

@@ -103,6 +103,14 @@ const RowShape *offered_order_shape(Arena *arena, const Plan *plan)
     return arena_copy(arena, &shape, sizeof shape);
 }
 
+const Type **key_types(Arena *arena, const RowShape *shape)
+{
+    const Type **types = ARENA_ARRAY(arena, const Type *, shape->key_count);
+    for (size_t i = 0; i < shape->key_count; i++)
+        types[i] = shape->types[shape->keys[i]];
+    return types;
+}
+
 Vector **shape_keys(const RowShape *shape, const Batch *batch, Vector **keys)
 {
     for (size_t i = 0; i < shape->key_count; i++)

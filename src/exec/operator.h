@@ -55,6 +55,8 @@ RowShape row_shape(Arena *arena, const ColumnList *columns, const ColumnList *ke
                    const SortOrder *orders);
 /* A node's output, keyed by the order that its parent took. */
 const RowShape *offered_order_shape(Arena *arena, const Plan *plan);
+/* The types of a shape's keys alone. */
+const Type **key_types(Arena *arena, const RowShape *shape);
 /* Borrows the key columns of `batch` into `keys`, and returns `keys`. */
 Vector **shape_keys(const RowShape *shape, const Batch *batch, Vector **keys);
 

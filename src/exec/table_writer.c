@@ -13,6 +13,7 @@
 #include "exec/cell_writer.h"
 #include "exec/cluster/shares.h"
 #include "exec/cluster/write.h"
+#include "exec/common_key.h"
 #include "exec/directories.h"
 #include "exec/ordering.h"
 #include "exec/shuffle.h"
@@ -118,25 +119,36 @@ static Status write_series(FileTarget *target, const char *directory, uint32_t b
     }
 }
 
+static Status open_cell(const TableWriter *writer, PartitionRange range, size_t worker,
+                        Stream **out, Error *err)
+{
+    const RowShape *shape = &writer->target.shape;
+    Execution *execution = writer->target.execution;
+    Task task = {.part_count = 1, .worker = worker};
+    bool sorts = shape->key_count != 0;
+    if (sorts)
+        TRY(sort_around_common_key(execution->root, &task, shape, writer->shuffle, range, out,
+                                   err));
+    if (*out)
+        return STATUS_OK;
+    /* A cell that fits memory is read as one batch, which then needs no copy. */
+    ShuffleSize size = shuffle_size(writer->shuffle, range);
+    bool fits = sorts ? sorter_takes_whole(execution, size.size_bytes, size.row_count)
+                      : size.row_count <= PIECE_ROWS &&
+                            size.size_bytes <= MIN(execution_task_budget(execution) / 8, 64 * MIB);
+    TRY(shuffle_read(writer->shuffle, &task, range, fits ? SIZE_MAX : 0, out, err));
+    return sorts ? sorter_open(execution->root, &task, shape, *out, PIECE_ROWS, out, err)
+                 : STATUS_OK;
+}
+
 static Status write_cell(void *state, size_t index, size_t worker, Error *err)
 {
     TableWriter *writer = state;
     FileTarget *target = &writer->target;
-    Execution *execution = target->execution;
     Cell cell = writer->cells.items[index];
-    Task task = {.part_count = 1, .worker = worker};
-    bool sorts = target->shape.key_count != 0;
     PartitionRange range = {cell.number, cell.number + 1};
-    /* A cell that fits memory is read as one batch, which then needs no copy. */
-    uint64_t size_bytes = shuffle_size(writer->shuffle, range).size_bytes;
-    bool fits = sorts ? sorter_takes_whole(execution, size_bytes, cell.row_count)
-                      : cell.row_count <= PIECE_ROWS &&
-                            size_bytes <= MIN(execution_task_budget(execution) / 8, 64 * MIB);
-
     OWNED(Stream) rows = NULL;
-    TRY(shuffle_read(writer->shuffle, &task, range, fits ? SIZE_MAX : 0, &rows, err));
-    if (sorts)
-        TRY(sorter_open(execution->root, &task, &target->shape, rows, PIECE_ROWS, &rows, err));
+    TRY(open_cell(writer, range, worker, &rows, err));
     size_t thread_count = file_target_threads(target, cell.row_count);
     const char *directory =
         writer->directories ? directories_path(writer->directories, cell.number / writer->buckets)

@@ -362,3 +362,13 @@ def test_nesting_works_up_to_its_limit(pail, opening, closing, depth):
 
     assert pail.value(nested(depth)) == 1
     assert "levels deep" in pail.error(nested(100000))
+
+
+def test_unique_join_keys_may_share_the_half_of_a_hash_that_a_table_keeps(pail):
+    sides = [f"(SELECT id, xxhash64(id) AS k FROM range({n}))" for n in ("100000, 900000", 600000)]
+    query = (
+        "SELECT count(*), count(b.id), count_if(a.id = b.id) "
+        f"FROM {sides[0]} a LEFT JOIN {sides[1]} b USING (k)"
+    )
+    assert "BroadcastHashJoin" in pail.sql(f"EXPLAIN {query}")
+    assert pail.rows(query) == [(800000, 500000, 500000)]

@@ -180,3 +180,20 @@ def test_a_bucketed_source_is_split_or_merged_rightly(pail, count, sort_by):
         keys = sort_by.split(", ")
         assert pq.read_table(ours, columns=keys) == pq.read_table(fresh, columns=keys)
         assert pq.read_table(ours).sort_by("id") == pq.read_table(fresh).sort_by("id")
+
+
+@pytest.mark.parametrize("common", ["NULL", "'k5'", "'z'"])
+@pytest.mark.parametrize("limit", ["64MB", "2GB"])
+def test_a_key_that_most_rows_have_keeps_its_place_and_their_order(pail, common, limit):
+    rows = (
+        f"SELECT id, if(id % 7 > 1, {common}, concat('k', id * 31 % 1000)) AS k, "
+        "if(id % 11 = 0, id % 3, 1) AS n, rpad(id, 200, '.') AS s FROM range(200000)"
+    )
+    layout = "CLUSTERED BY (k) SORTED BY (k, n) INTO 1 BUCKETS"
+    pail.sql(f"CREATE TABLE t USING parquet {layout} AS {rows}", "--memory-limit", limit)
+    (file,) = data_files(pail)
+    written = pq.read_table(file, columns=["k", "n", "id"]).to_pydict()
+    order = [(k or "", n, number) for k, n, number in zip(*written.values(), strict=True)]
+    assert order == sorted(order)
+    digest = "SELECT count(*), sum(hash(id, k, n, s)) FROM "
+    assert pail.rows(digest + "t") == pail.rows(f"{digest} ({rows})")
