@@ -1,10 +1,11 @@
 /* Merges sorted streams a batch at a time. No row still to come precedes the smallest of the last
  * keys in hand, so every row up to that key can go out now:
  *
- *     a  1 4 6 | 9      b  2 3 7 |      c  5 6 |      out  1 2 3 4 5 6 6
+ *     a  1 4 6 | 9      b  2 3 7 |      c  5 6 |      out  1 2 3 4 5 6
  *
- * Those rows are radix sorted together, which beats a heap's comparisons. Where the streams do not
- * overlap, their batches pass through untouched. */
+ * A later stream's rows of that key wait, so ties keep the order of the streams. The rest are radix
+ * sorted together, which beats a heap's comparisons. Where the streams do not overlap, their
+ * batches pass through untouched. */
 #include "exec/ordering.h"
 #include "vector/sort.h"
 
@@ -64,6 +65,7 @@ static Status merger_next(Stream *stream, Batch **out, Error *err)
     if (!lowest)
         return STATUS_OK;
     size_t total = 0;
+    bool is_later = false;
     for (size_t i = 0; i < merger->input_count; i++) {
         const BatchCursor *cursor = &merger->cursors[i];
         merger->counts[i] = 0;
@@ -71,8 +73,9 @@ static Status merger_next(Stream *stream, Batch **out, Error *err)
             merger->counts[i] =
                 rows_search(shape_keys(shape, cursor->batch, merger->keys), cursor->row,
                             cursor->batch->row_count, merger->bound, lowest->row_count - 1,
-                            shape->orders, shape->key_count, false) -
+                            shape->orders, shape->key_count, is_later) -
                 cursor->row;
+        is_later |= cursor->batch == lowest;
         total += merger->counts[i];
     }
     if (!total)
