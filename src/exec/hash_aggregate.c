@@ -66,6 +66,7 @@ static Status fill(HashAggregate *aggregate, Error *err)
 {
     Operator *op = &aggregate->op;
     size_t key_count = aggregate->aggregator.input.key_count;
+    uint64_t enough = op->plan->aggregate.enough_groups;
     aggregate->group_count = !key_count;
     aggregate->row_count = 0;
     if (key_count) {
@@ -77,6 +78,8 @@ static Status fill(HashAggregate *aggregate, Error *err)
         TRY(operator_pull(op, &batch, err));
         if (batch)
             TRY(add_batch(aggregate, batch, err));
+        if (enough && aggregate->group_count >= enough)
+            stream_close(TAKE(op->input));
     }
     op->node->groups.last_count = op->input && !is_partial(aggregate) ? 0 : aggregate->group_count;
     if (is_partial(aggregate) && aggregate->group_count > MAX_PARTIAL_GROUPS / 2 &&

@@ -451,25 +451,24 @@ static Status summarize_percentiles(const Context *ctx, const AggregateCall *cal
  * one of them, in order of value, takes the weight of its neighbour too. That moves no rank by more
  * than w, which is at most 1 / `crowd` of what those rows weigh; and a row passes through each
  * weight once. */
-static void thin_group(uint32_t *rows, size_t count, size_t crowd, int64_t *weights)
+static KERNEL void thin_group(int64_t *weights, size_t count, size_t crowd)
 {
     for (int64_t weight = 1, heaviest = 1; weight <= heaviest; weight *= 2) {
-        size_t left = 0, alike = 0;
-        for (size_t index = 0; index < count; index++) {
-            int64_t found = weights[rows[index]];
-            rows[left] = rows[index];
-            left += found != 0;
-            alike += found == weight;
-            heaviest = MAX(heaviest, found);
+        size_t alike = 0;
+        for (size_t row = 0; row < count; row++) {
+            alike += weights[row] == weight;
+            heaviest = MAX(heaviest, weights[row]);
         }
-        count = left;
         if (alike < crowd)
             continue;
         /* Weights take turns to keep the lower or the higher row, so that errors cancel. */
         size_t paired = alike - alike % 2, kept_parity = __builtin_ctzll((uint64_t)weight) % 2;
-        for (size_t index = 0, seen = 0; seen < paired; index++)
-            if (weights[rows[index]] == weight)
-                weights[rows[index]] = seen++ % 2 == kept_parity ? 2 * weight : 0;
+        for (size_t row = 0, seen = 0; seen < paired; row++) {
+            bool is_alike = weights[row] == weight;
+            int64_t change = seen % 2 == kept_parity ? weight : -weight;
+            weights[row] += change & -(int64_t)is_alike;
+            seen += is_alike;
+        }
         heaviest = MAX(heaviest, 2 * weight);
     }
 }
@@ -477,18 +476,28 @@ static void thin_group(uint32_t *rows, size_t count, size_t crowd, int64_t *weig
 static Status thin_rows(const AggregateCall *call, const Batch *rows, int64_t *weights, Error *err)
 {
     size_t crowd = MAX_THINNING_LEVELS * (size_t)call->constants.items[0]->value.integer;
+    size_t count = rows->row_count;
     const int32_t *groups = rows->columns[0]->i32;
-    if (rows->row_count < 4 * crowd)
+    if (count < 4 * crowd)
         return STATUS_OK;
     SCRATCH uint32_t *sorted = NULL;
-    TRY(RESERVE(sorted, rows->row_count, err));
-    TRY(sort_rows(rows->columns, NULL, 2, rows->row_count, sorted, err));
-    for (size_t start = 0, end = 0; start < rows->row_count; start = end) {
-        while (end < rows->row_count && groups[sorted[end]] == groups[sorted[start]])
+    SCRATCH int64_t *in_order = NULL;
+    TRY(RESERVE(sorted, count, err));
+    TRY(sort_rows(rows->columns, NULL, 2, count, sorted, err));
+    TRY(RESERVE(in_order, count, err));
+    for (size_t place = 0; place < count; place++)
+        in_order[place] = weights[sorted[place]];
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        int32_t group = groups[sorted[start]];
+        if (group == groups[sorted[count - 1]])
+            end = count;
+        while (end < count && groups[sorted[end]] == group)
             end++;
         if (end - start >= crowd)
-            thin_group(sorted + start, end - start, crowd, weights);
+            thin_group(in_order + start, end - start, crowd);
     }
+    for (size_t place = 0; place < count; place++)
+        weights[sorted[place]] = in_order[place];
     return STATUS_OK;
 }
 

@@ -85,7 +85,8 @@ typedef enum AggregateStep {
 
 typedef struct AggregatePlan {
     AggregateStep step;
-    bool streaming; /* the rows of a group arrive together */
+    bool streaming;         /* the rows of a group arrive together */
+    uint64_t enough_groups; /* unless 0, a task may stop reading once it has found so many */
 } AggregatePlan;
 
 static inline bool aggregate_is_partial(const AggregatePlan *aggregate)

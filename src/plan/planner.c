@@ -170,6 +170,16 @@ static Plan *plan_window(Planner *planner, const Logical *logical, Plan *input)
 
 static Plan *plan_node(Planner *planner, const Logical *logical);
 
+/* Under a LIMIT any distinct rows will do, so each task needs to find only as many. */
+static void limit_distinct(Plan *plan, int64_t needed)
+{
+    if (plan->kind != PLAN_AGGREGATE || plan->logical->aggregate.calls.count || needed <= 0)
+        return;
+    if (plan->aggregate.step == AGGREGATE_FINAL)
+        plan = plan->inputs.items[0]->inputs.items[0];
+    plan->aggregate.enough_groups = (uint64_t)needed;
+}
+
 static Plan *plan_limit(Planner *planner, const Logical *logical)
 {
     const Logical *below = logical->inputs.items[0];
@@ -178,6 +188,8 @@ static Plan *plan_limit(Planner *planner, const Logical *logical)
         needed = -1;
     bool is_top = below->kind == LOGICAL_SORT && needed >= 0 && needed <= MAX_TOP_ROWS;
     Plan *plan = plan_node(planner, is_top ? below->inputs.items[0] : below);
+    if (!is_top)
+        limit_distinct(plan, needed);
     /* Each task keeps what might be needed, and then one task picks from those. */
     for (bool last = false; !last;) {
         last = plan->single_task;

@@ -39,7 +39,7 @@ static bool may_be_shared(const Planner *planner, const Plan *plan)
         return false;
     const Plan *input = plan->inputs.items[0];
     return input->kind == PLAN_AGGREGATE && aggregate_is_partial(&input->aggregate) &&
-           !is_filtered_from_above(planner, plan);
+           !input->aggregate.enough_groups && !is_filtered_from_above(planner, plan);
 }
 
 static bool can_stand_for(const Plan *first, const Plan *second)

@@ -102,7 +102,7 @@ static inline size_t text_find(Str text, Str needle)
         for (size_t half = 0; half < 2; half++)
             for (uint64_t bits = halves[half] & 0x0101010101010101U; bits; bits &= bits - 1) {
                 size_t at = block + 8 * half + (size_t)__builtin_ctzll(bits) / 8;
-                if (at < places && memcmp(text.data + at, needle.data, last) == 0)
+                if (at < places && (last < 2 || memcmp(text.data + at, needle.data, last) == 0))
                     return at;
             }
     }

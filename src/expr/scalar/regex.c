@@ -7,6 +7,7 @@ void regex_release(void *state)
 {
     Regex *regex = state;
     buffer_release(&regex->source);
+    buffer_release(&regex->plain);
     pcre2_code_free(regex->code);
     pcre2_match_data_free(regex->match);
     *regex = (Regex){0};
@@ -66,6 +67,21 @@ static Status translate(Str source, Buffer *out, Error *err)
     return buffer_check(out, err);
 }
 
+/* Appends nothing unless the pattern is only ASCII that stands for itself, escaped or not. */
+static void find_plain_text(Str source, Buffer *out)
+{
+    static const char special[] = "\\^$.|?*+()[]{}";
+    for (size_t at = 0; at < source.size; at++) {
+        bool is_escaped = source.data[at] == '\\' && at + 1 < source.size;
+        char byte = source.data[at += is_escaped];
+        if (byte < 0 || is_escaped != (memchr(special, byte, sizeof special - 1) != NULL)) {
+            out->size = 0;
+            return;
+        }
+        buffer_append_byte(out, byte);
+    }
+}
+
 static Status report(int code, Str source, const char *what, Error *err)
 {
     if (code == PCRE2_ERROR_NOMEMORY || code == PCRE2_ERROR_HEAP_FAILED)
@@ -86,6 +102,8 @@ Status regex_compile(Regex *regex, Str source, bool for_many, Error *err)
     TRY(translate(source, &translated, err));
     buffer_append_str(&regex->source, source);
     TRY(buffer_check(&regex->source, err));
+    find_plain_text(source, &regex->plain);
+    TRY(buffer_check(&regex->plain, err));
     int code;
     PCRE2_SIZE offset;
     regex->code = pcre2_compile((PCRE2_SPTR)translated.data, translated.size,
@@ -94,7 +112,8 @@ Status regex_compile(Regex *regex, Str source, bool for_many, Error *err)
     if (!regex->code)
         return report(code, source, "is not valid", err);
     /* If this fails, matching still works. */
-    regex->is_jit = for_many && pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE) == 0;
+    regex->is_jit =
+        for_many && !regex->plain.size && pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE) == 0;
     uint32_t group_count = 0;
     pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &group_count);
     regex->group_count = group_count;
@@ -115,6 +134,16 @@ Status matches_next(Matches *matches, Error *err)
     matches->found = false;
     if (matches->next > matches->text.size)
         return STATUS_OK;
+    Str plain = buffer_str(&matches->regex->plain);
+    if (plain.size) {
+        size_t at = text_find(text_from(matches->text, matches->next), plain);
+        matches->found = at != TEXT_NOT_FOUND;
+        if (matches->found) {
+            matches->start = matches->next + at;
+            matches->end = matches->next = matches->start + plain.size;
+        }
+        return STATUS_OK;
+    }
     int code = run_match(matches, 0);
     if (code == PCRE2_ERROR_JIT_STACKLIMIT) /* the interpreter keeps its stack on the heap */
         code = run_match(matches, PCRE2_NO_JIT);
@@ -133,6 +162,8 @@ Status matches_next(Matches *matches, Error *err)
 
 Str matches_group(const Matches *matches, size_t group)
 {
+    if (!group)
+        return (Str){matches->text.data + matches->start, matches->end - matches->start};
     const PCRE2_SIZE *offsets = pcre2_get_ovector_pointer(matches->regex->match) + 2 * group;
     if (offsets[0] == PCRE2_UNSET)
         return str_of("");

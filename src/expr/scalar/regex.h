@@ -9,6 +9,7 @@
 /* Zeroed is empty and ready. One thread at a time. */
 typedef struct Regex {
     Buffer source; /* what `code` was compiled from */
+    Buffer plain;  /* the one text that it matches, if it is that simple */
     pcre2_code *code;
     pcre2_match_data *match;
     size_t group_count;
@@ -25,7 +26,7 @@ FALLIBLE regex_compile(Regex *regex, Str source, bool for_many, Error *err);
 /* The matches in one text, left to right. */
 typedef struct Matches {
     Regex *regex;
-    Str text;
+    Str text;          /* followed by slack, as a vector's is */
     size_t next;       /* where to look from */
     size_t start, end; /* of the latest match */
     bool found;

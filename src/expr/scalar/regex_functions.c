@@ -80,10 +80,9 @@ static Status extract_items(Call *call, size_t row, Items *items, Error *err)
     TRY(first_match(call, vector_text(call->args[0], row), vector_text(call->args[1], row),
                     &matches, err));
     while (matches.found) {
-        Value item = {0};
-        TRY(wanted_group(&matches, call->arg_count == 3 ? call->args[2]->i32[row] : 1, &item.text,
-                         err));
-        TRY(items_add(items, item, err));
+        Str item = {0};
+        TRY(wanted_group(&matches, call->arg_count == 3 ? call->args[2]->i32[row] : 1, &item, err));
+        items_add_text(items, item);
         TRY(matches_next(&matches, err));
     }
     return STATUS_OK;
@@ -128,14 +127,14 @@ static Status split_items(Call *call, size_t row, Items *items, Error *err)
     for (int64_t count = 1; matches.found && count != limit;) {
         /* An empty match makes no item at the start, nor does the empty pattern at the end. */
         if (matches.end > 0 && (pattern.size || matches.start < text.size)) {
-            Value item = {.text = {text.data + done, matches.start - done}};
-            TRY(items_add(items, item, err));
+            items_add_text(items, (Str){text.data + done, matches.start - done});
             done = matches.end;
             count++;
         }
         TRY(matches_next(&matches, err));
     }
-    return items_add(items, (Value){.text = text_from(text, done)}, err);
+    items_add_text(items, text_from(text, done));
+    return STATUS_OK;
 }
 
 static Status split_kernel(Call *call, Vector **out, Error *err)

@@ -61,8 +61,23 @@ Status items_add(Items *items, Value value, Error *err)
 static void items_release(Items *items)
 {
     memory_free(items->values);
+    buffer_release(&items->text);
+    buffer_release(&items->ends);
 }
 DEFINE_SCOPED(Items, items_release)
+
+static Status items_finish(Items *items, const Type *type, Vector **out, Error *err)
+{
+    if (type->storage != STORAGE_BYTES || !items->count)
+        return vector_from_values(type, items->values, items->count, out, err);
+    TRY(buffer_check(&items->text, err));
+    TRY(buffer_check(&items->ends, err));
+    TRY(vector_new(type, items->count, out, err));
+    TRY(vector_reserve_bytes(*out, items->text.size, err));
+    memcpy((*out)->bytes, buffer_str(&items->text).data, items->text.size);
+    memcpy((*out)->offsets + 1, items->ends.data, items->ends.size);
+    return STATUS_OK;
+}
 
 Status call_each_array(Call *call, ItemsFn step, Vector **out, Error *err)
 {
@@ -74,8 +89,7 @@ Status call_each_array(Call *call, ItemsFn step, Vector **out, Error *err)
             TRY(step(call, row, &items, err));
         result->offsets[row + 1] = (int64_t)items.count;
     }
-    TRY(vector_from_values(type_element(result->type), items.values, items.count,
-                           &result->children[0], err));
+    TRY(items_finish(&items, type_element(result->type), &result->children[0], err));
     *out = TAKE(result);
     return STATUS_OK;
 }

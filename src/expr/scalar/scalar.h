@@ -57,13 +57,21 @@ static inline FALLIBLE call_return_text(const Call *call, Value *out)
 FALLIBLE vectors_interleave(Vector *const *vectors, size_t count, size_t stride, Vector **out,
                             Error *err);
 
-/* The flat items of a batch of arrays. Text must point into the call's arguments. */
+/* The flat items of a batch of arrays, none of them NULL. */
 typedef struct Items {
-    Value *values;
     size_t count;
+    Value *values;
+    Buffer text, ends; /* in place of values, for text */
 } Items;
 
 FALLIBLE items_add(Items *items, Value value, Error *err);
+
+static inline void items_add_text(Items *items, Str text)
+{
+    buffer_append_str(&items->text, text);
+    buffer_append(&items->ends, &(int64_t){(int64_t)items->text.size}, sizeof(int64_t));
+    items->count++;
+}
 
 /* Builds arrays a row at a time, skipping rows that `valid` rules out. */
 typedef Status (*ItemsFn)(Call *call, size_t row, Items *items, Error *err);
