@@ -3,18 +3,26 @@
 
 static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
+static ALWAYS_INLINE void encode_group(char *group, const char *bytes, size_t size)
+{
+    uint32_t bits = 0;
+    for (size_t byte = 0; byte < size; byte++)
+        bits |= (uint32_t)(uint8_t)bytes[byte] << (16 - 8 * byte);
+    for (size_t digit = 0; digit < 4; digit++)
+        group[digit] = (char)(digit <= size ? DIGITS[(bits >> (18 - 6 * digit)) & 63] : '=');
+}
+
 void base64_encode(Buffer *out, Str bytes)
 {
-    for (size_t at = 0; at < bytes.size; at += 3) {
-        size_t size = MIN(bytes.size - at, 3);
-        uint32_t bits = 0;
-        for (size_t byte = 0; byte < size; byte++)
-            bits |= (uint32_t)(uint8_t)bytes.data[at + byte] << (16 - 8 * byte);
-        char group[4] = {'=', '=', '=', '='};
-        for (size_t digit = 0; digit <= size; digit++)
-            group[digit] = DIGITS[(bits >> (18 - 6 * digit)) & 63];
-        buffer_append(out, group, sizeof group);
-    }
+    size_t size_bytes = CEIL_DIV(bytes.size, 3) * 4, at = 0;
+    char *group = buffer_reserve(out, size_bytes);
+    if (!group)
+        return;
+    for (; at + 3 <= bytes.size; at += 3, group += 4)
+        encode_group(group, bytes.data + at, 3);
+    if (at < bytes.size)
+        encode_group(group, bytes.data + at, bytes.size - at);
+    out->size += size_bytes;
 }
 
 bool base64_decode(Buffer *out, Str text)

@@ -1,14 +1,14 @@
-/* to_json and from_json. They are here, and not with the other functions, because one prints as the
- * JSON format does and the other parses a schema. */
+/* to_json and from_json. They are here, and not with the other functions, because they print and
+ * read as the JSON format does, and one parses a schema. */
 #include <math.h>
 
 #include "base/base64.h"
 #include "base/number_text.h"
 #include "expr/scalar/scalar.h"
+#include "format/json/document.h"
 #include "format/row_text.h"
 #include "sql/parse.h"
 #include "vector/builder.h"
-#include "vector/json_tree.h"
 
 /* A value is printed as the only column of a row, and then cut out of its line. */
 #define LINE_START "{\"v\":"
@@ -105,95 +105,148 @@ static Status bind_from_json(Binding *binding, Error *err)
     return STATUS_OK;
 }
 
-static Str node_text(JsonTree *node)
+typedef struct Reading {
+    JsonDocument document;
+    const JsonValue **members; /* for each field of the structs that are being read */
+    size_t member_count;
+} Reading;
+
+static void reading_release(void *state)
 {
-    if (json_object_is_type(node, json_type_string))
-        return (Str){json_object_get_string(node), (size_t)json_object_get_string_len(node)};
-    return str_of(json_object_to_json_string_ext(node, JSON_TREE_STYLE));
+    Reading *reading = state;
+    json_document_release(&reading->document);
+    memory_free(reading->members);
+}
+
+static Str string_text(Call *call, const JsonValue *string)
+{
+    return json_string_text(&((Reading *)call->state)->document, string);
 }
 
 /* Spark takes no integer from "1" or 1.0, and no boolean from "true". */
-static bool suits(JsonTree *node, const Type *type)
+static bool suits(const JsonValue *node, const Type *type)
 {
-    json_type kind = json_object_get_type(node);
-    bool is_number = kind == json_type_int || kind == json_type_double;
+    bool is_literal = node->kind == JSON_LITERAL;
+    bool is_boolean = is_literal && (*node->text.data == 't' || *node->text.data == 'f');
     if (type->kind == TYPE_STRING)
         return true;
     if (type->kind == TYPE_BOOLEAN)
-        return kind == json_type_boolean;
+        return is_boolean;
     if (type_is_integer(type))
-        return kind == json_type_int;
-    if (type_is_float(type) && kind == json_type_string)
-        return !isfinite(json_object_get_double(node));
-    return kind == json_type_string ||
-           (type_is_numeric(type) ? is_number
-                                  : type->kind == TYPE_TIMESTAMP && kind == json_type_int);
+        return is_literal && json_is_integer(node);
+    return json_is_string(node) ||
+           (is_literal &&
+            (type_is_numeric(type) ? !is_boolean
+                                   : type->kind == TYPE_TIMESTAMP && json_is_integer(node)));
 }
 
-static Status append_flat(Call *call, VectorBuilder *builder, JsonTree *node, Error *err)
+static Status append_as_text(VectorBuilder *builder, const JsonValue *container, Error *err)
+{
+    OWNED(JsonTree) tree = NULL;
+    TRY(json_value_tree(container, &tree, err));
+    const char *text = json_object_to_json_string_ext(tree, JSON_TREE_STYLE);
+    return text ? builder_append_value(builder, (Value){.text = str_of(text)}, err)
+                : error_no_memory(err);
+}
+
+static Status append_flat(Call *call, VectorBuilder *builder, const JsonValue *node, Error *err)
 {
     const Type *type = builder->type;
+    if (type->kind == TYPE_STRING && (node->kind == JSON_OBJECT || node->kind == JSON_ARRAY))
+        return append_as_text(builder, node, err);
     Value value = {0};
+    Str text = json_is_string(node) ? string_text(call, node) : node->text;
+    if (!json_is_string(node) && str_equal(text, str_of("-0")))
+        text = str_of("0"); /* an integer has no sign at zero */
     bool fits = suits(node, type);
     if (fits && type->kind == TYPE_BINARY) {
         call->text.size = 0;
-        fits = base64_decode(&call->text, node_text(node));
+        fits = base64_decode(&call->text, text);
         TRY(buffer_check(&call->text, err));
         value.text = buffer_str(&call->text);
-    } else if (fits && type->kind == TYPE_TIMESTAMP && json_object_is_type(node, json_type_int)) {
-        value.integer = (Int128)json_object_get_int64(node) * 1000000;
-        fits = value.integer == (int64_t)value.integer;
+    } else if (fits && type->kind == TYPE_TIMESTAMP && !json_is_string(node)) {
+        int64_t seconds = 0;
+        fits = integer_parse(text, &seconds);
+        value.integer = (Int128)seconds * 1000000;
+        fits &= value.integer == (int64_t)value.integer;
     } else if (fits) {
-        fits = value_parse(type, node_text(node), call->ctx->zone, &value);
+        fits = value_parse(type, text, call->ctx->zone, &value);
     }
+    /* Only NaN and the infinities may be in quotes. */
+    fits = fits && !(type_is_float(type) && json_is_string(node) && isfinite(value.real));
     return builder_append_value(builder, fits ? value : VALUE_NULL, err);
 }
 
-static Status append_node(Call *call, VectorBuilder *builder, JsonTree *node, Error *err);
+static Status append_node(Call *call, VectorBuilder *builder, const JsonValue *node, Error *err);
+
+/* Keys mostly come in the schema's order, so the search starts at `first`. Returns the number of
+ * fields if there is none. */
+static size_t find_field(const Type *type, Str key, size_t first)
+{
+    for (size_t tried = 0, index = first; tried < type->field_count; tried++, index++) {
+        index = index == type->field_count ? 0 : index;
+        if (str_equal(str_of(type->fields[index].name), key))
+            return index;
+    }
+    return type->field_count;
+}
 
 /* With no object, every field is NULL. */
-static Status append_struct(Call *call, VectorBuilder *builder, JsonTree *object, Error *err)
+static Status append_struct(Call *call, VectorBuilder *builder, const JsonValue *object, Error *err)
 {
+    Reading *reading = call->state;
+    size_t field_count = builder->type->field_count, first = reading->member_count, next = 0;
+    reading->member_count += field_count;
+    TRY(RESERVE(reading->members, reading->member_count, err));
+    for (size_t index = 0; index < field_count; index++)
+        reading->members[first + index] = NULL;
+    JSON_EACH (name, object, JSON_OBJECT) {
+        size_t index = find_field(builder->type, string_text(call, name), next);
+        if (index == field_count)
+            continue;
+        reading->members[first + index] = name + 1;
+        next = index + 1;
+    }
     TRY(builder_extend(builder, NULL, 1, err));
-    for (size_t index = 0; index < builder->type->field_count; index++)
-        TRY(append_node(call, &builder->children[index],
-                        json_tree_member(object, builder->type->fields[index].name), err));
+    for (size_t index = 0; index < field_count; index++)
+        TRY(append_node(call, &builder->children[index], reading->members[first + index], err));
+    reading->member_count = first;
     return STATUS_OK;
 }
 
-static Status append_entries(Call *call, VectorBuilder *entries, JsonTree *object, Error *err)
+static Status append_entries(Call *call, VectorBuilder *entries, const JsonValue *object,
+                             Error *err)
 {
-    struct json_object_iterator entry = json_object_iter_begin(object);
-    struct json_object_iterator end = json_object_iter_end(object);
-    for (; !json_object_iter_equal(&entry, &end); json_object_iter_next(&entry)) {
-        Value key = {.text = str_of(json_object_iter_peek_name(&entry))};
+    JSON_EACH (name, object, JSON_OBJECT) {
+        Value key = {.text = string_text(call, name)};
         TRY(builder_extend(entries, NULL, 1, err));
         TRY(builder_append_value(&entries->children[0], key, err));
-        TRY(append_node(call, &entries->children[1], json_object_iter_peek_value(&entry), err));
+        TRY(append_node(call, &entries->children[1], name + 1, err));
     }
     return STATUS_OK;
 }
 
-static Status append_list(Call *call, VectorBuilder *builder, JsonTree *node, Error *err)
+static Status append_list(Call *call, VectorBuilder *builder, const JsonValue *node, Error *err)
 {
     TRY(builder_extend(builder, NULL, 1, err));
-    VectorBuilder *items = builder->children;
+    VectorBuilder *element = builder->children;
     if (builder->type->kind == TYPE_MAP)
-        TRY(append_entries(call, items, node, err));
-    else if (json_object_is_type(node, json_type_object))
-        TRY(append_node(call, items, node, err));
-    for (size_t index = 0; index < json_tree_count(node); index++)
-        TRY(append_node(call, items, json_tree_item(node, index), err));
-    builder->vector->offsets[builder->vector->length] = (int64_t)builder_length(items);
+        TRY(append_entries(call, element, node, err));
+    else if (node->kind == JSON_OBJECT)
+        TRY(append_node(call, element, node, err));
+    JSON_EACH (item, node, JSON_ARRAY)
+        TRY(append_node(call, element, item, err));
+    builder->vector->offsets[builder->vector->length] = (int64_t)builder_length(element);
     return STATUS_OK;
 }
 
-static Status append_node(Call *call, VectorBuilder *builder, JsonTree *node, Error *err)
+static Status append_node(Call *call, VectorBuilder *builder, const JsonValue *node, Error *err)
 {
     const Type *type = builder->type;
-    if (node && !type_is_nested(type))
-        return append_flat(call, builder, node, err);
-    if (!json_object_is_type(node, type->kind == TYPE_ARRAY ? json_type_array : json_type_object))
+    if (!type_is_nested(type))
+        return json_is_null(node) ? builder_append_value(builder, VALUE_NULL, err)
+                                  : append_flat(call, builder, node, err);
+    if (!node || node->kind != (type->kind == TYPE_ARRAY ? JSON_ARRAY : JSON_OBJECT))
         return builder_append_nulls(builder, 1, err);
     return (type->kind == TYPE_STRUCT ? append_struct : append_list)(call, builder, node, err);
 }
@@ -202,16 +255,14 @@ static Status append_document(Call *call, VectorBuilder *builder, Str text, Erro
 {
     if (!text_trim_blanks(text).size)
         return builder_append_nulls(builder, 1, err);
-    OWNED(JsonTree) root = NULL;
-    Status status = json_tree_parse(text, &root, err);
-    if (status != STATUS_OK && status != STATUS_CORRUPT)
-        return status;
+    const JsonValue *root;
+    TRY(json_document_read(&((Reading *)call->state)->document, text, false, &root, err));
     const Type *type = builder->type;
     if (type->kind == TYPE_STRUCT)
         return append_struct(call, builder, root, err);
     /* One object counts as an array of one struct. */
-    if (type->kind == TYPE_ARRAY && type_element(type)->kind == TYPE_STRUCT &&
-        json_object_is_type(root, json_type_object))
+    if (type->kind == TYPE_ARRAY && type_element(type)->kind == TYPE_STRUCT && root &&
+        root->kind == JSON_OBJECT)
         return append_list(call, builder, root, err);
     return append_node(call, builder, root, err);
 }
@@ -223,6 +274,7 @@ static Status from_json_kernel(Call *call, Vector **out, Error *err)
         Str text = call_row_is_valid(call, row) ? vector_text(call->args[0], row) : str_of("");
         TRY(append_document(call, &builder, text, err));
     }
+    TRY(buffer_check(&((Reading *)call->state)->document.unescaped, err));
     return builder_finish(&builder, out, err);
 }
 
@@ -240,6 +292,8 @@ static const Function functions[] = {
       "does not suit its type, is NULL."},
      .takes = {ARG_STRING, ARG_STRING},
      .bind = bind_from_json,
+     .state_bytes = sizeof(Reading),
+     .release = reading_release,
      .kernel = from_json_kernel},
 };
 

@@ -171,9 +171,10 @@ Status builder_append_rows(VectorBuilder *builder, const Vector *source, const u
 
 Status builder_append_value(VectorBuilder *builder, Value value, Error *err)
 {
-    OWNED(Vector) single = NULL;
-    TRY(vector_from_values(builder->type, &value, 1, &single, err));
-    return builder_append(builder, single, 0, 1, err);
+    if (type_is_nested(builder->type))
+        return builder_append_nulls(builder, 1, err);
+    TRY(builder_extend(builder, value.is_null ? &(uint8_t){0} : NULL, 1, err));
+    return vector_put_value(builder->vector, builder->vector->length - 1, &value, err);
 }
 
 Status builder_append_nulls(VectorBuilder *builder, size_t count, Error *err)

@@ -116,6 +116,14 @@ static KERNEL void fill_fixed(Vector *vector, size_t start, size_t count, Value 
     }
 }
 
+Status vector_put_value(Vector *vector, size_t row, const Value *value, Error *err)
+{
+    if (vector->type->storage == STORAGE_BYTES)
+        return vector_put_text(vector, row, value->is_null ? (Str){0} : value->text, err);
+    fill_fixed(vector, row, 1, *value);
+    return STATUS_OK;
+}
+
 Status vector_from_values(const Type *type, const Value *values, size_t length, Vector **out,
                           Error *err)
 {
@@ -128,11 +136,7 @@ Status vector_from_values(const Type *type, const Value *values, size_t length, 
             TRY(vector_add_validity(vector, err));
             vector->valid[row] = 0;
         }
-        if (type->storage == STORAGE_BYTES)
-            TRY(vector_put_text(vector, row, values[row].is_null ? (Str){0} : values[row].text,
-                                err));
-        else
-            fill_fixed(vector, row, 1, values[row]);
+        TRY(vector_put_value(vector, row, &values[row], err));
     }
     *out = TAKE(vector);
     return STATUS_OK;

@@ -61,6 +61,8 @@ FALLIBLE vector_add_validity(Vector *vector, Error *err);
 FALLIBLE vector_reserve_bytes(Vector *vector, size_t total_bytes, Error *err);
 /* Sets a row of a new BYTES vector. Every row is set, in order; a NULL row to empty text. */
 FALLIBLE vector_put_text(Vector *vector, size_t row, Str text, Error *err);
+/* The same for any flat type. It leaves the validity alone. */
+FALLIBLE vector_put_value(Vector *vector, size_t row, const Value *value, Error *err);
 
 Vector *vector_retain(const Vector *vector);
 void vector_release(Vector *vector); /* NULL is fine */

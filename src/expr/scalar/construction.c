@@ -289,8 +289,7 @@ static Status sequence_items(Call *call, size_t row, Items *items, Error *err)
     for (int64_t index = 0; sequence_item(&sequence, index, &item); index++) {
         if (span < 0 ? item < sequence.stop : item > sequence.stop)
             break;
-        Value value = {.integer = unit == 1 ? item : days_from_micros((int64_t)item)};
-        TRY(items_add(items, value, err));
+        items_add_integer(items, unit == 1 ? (int64_t)item : days_from_micros((int64_t)item));
     }
     return STATUS_OK;
 }

@@ -33,10 +33,15 @@ static Status pattern_compile(Pattern *pattern, Str source, Str escape, Error *e
 {
     pattern->bytes.size = pattern->wildcards.size = pattern->segment_count = 0;
     TRY(RESERVE(pattern->segments, source.size + 1, err));
-    Segment segment = {0};
-    for (Str rest = source; rest.size;) {
-        Str character = text_take_character(&rest);
-        bool is_escaped = str_equal(character, escape);
+    char *bytes = buffer_reserve(&pattern->bytes, source.size);
+    char *wildcards = buffer_reserve(&pattern->wildcards, source.size);
+    if (!bytes || !wildcards)
+        return error_no_memory(err);
+    size_t size = 0, start = 0, length = 0, lead_end = SIZE_MAX;
+    for (Str rest = source;;) {
+        Str character = rest.size ? text_take_character(&rest) : (Str){0};
+        bool is_escaped =
+            character.size && character.data[0] == escape.data[0] && str_equal(character, escape);
         if (is_escaped) {
             character = rest.size ? text_take_character(&rest) : str_of("");
             if (!str_equal(character, escape) && !str_equal(character, str_of("%")) &&
@@ -45,22 +50,26 @@ static Status pattern_compile(Pattern *pattern, Str source, Str escape, Error *e
                                  "in the LIKE pattern '%.*s', the escape character must come "
                                  "before %%, _ or itself",
                                  STR_ARGS(source));
-        } else if (character.data[0] == '%') {
-            pattern->segments[pattern->segment_count++] = segment;
-            segment = (Segment){.start = pattern->bytes.size};
+        } else if (!character.size || character.data[0] == '%') {
+            pattern->segments[pattern->segment_count++] = (Segment){
+                start, size - start, length, MIN(lead_end, size) - start, lead_end < size};
+            if (!character.size)
+                break;
+            start = size;
+            length = 0;
+            lead_end = SIZE_MAX;
             continue;
         }
         bool is_wildcard = !is_escaped && character.data[0] == '_';
-        buffer_append_str(&pattern->bytes, character);
-        buffer_append_repeated(&pattern->wildcards, is_wildcard, character.size);
-        segment.size += character.size;
-        segment.length++;
-        segment.has_wildcard |= is_wildcard;
-        segment.lead_size = segment.has_wildcard ? segment.lead_size : segment.size;
+        lead_end = is_wildcard ? MIN(lead_end, size) : lead_end;
+        length++;
+        for (size_t at = 0; at < character.size; at++, size++) {
+            bytes[size] = character.data[at];
+            wildcards[size] = (char)is_wildcard;
+        }
     }
-    pattern->segments[pattern->segment_count++] = segment;
-    TRY(buffer_check(&pattern->bytes, err));
-    return buffer_check(&pattern->wildcards, err);
+    pattern->bytes.size = pattern->wildcards.size = size;
+    return STATUS_OK;
 }
 
 static Str segment_lead(const Pattern *pattern, const Segment *segment)

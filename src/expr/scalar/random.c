@@ -113,12 +113,16 @@ static Status uuid_row(Call *call, SPARE const Value *args, Value *out, Error *e
     char *bytes = entropy->bytes + entropy->unused;
     bytes[6] = (char)((bytes[6] & 0x0f) | 0x40); /* version 4 */
     bytes[8] = (char)((bytes[8] & 0x3f) | 0x80); /* RFC 4122's variant */
-    static const size_t group_sizes[] = {4, 2, 2, 2, 6};
-    for (size_t group = 0; group < COUNT_OF(group_sizes); bytes += group_sizes[group++]) {
-        if (group > 0)
-            buffer_append_byte(&call->text, '-');
-        buffer_append_hex(&call->text, (Str){bytes, group_sizes[group]}, false);
-    }
+    /* The digits are then spread out, in groups of 8, 4, 4, 4 and 12. */
+    buffer_append_hex(&call->text, (Str){bytes, UUID_BYTES}, false);
+    buffer_append_text(&call->text, "----");
+    TRY(buffer_check(&call->text, err));
+    char digits[2 * UUID_BYTES], *text = call->text.data;
+    memcpy(digits, text, sizeof digits);
+    memset(text + 8, '-', 16);
+    for (size_t group = 0; group < 3; group++)
+        memcpy(text + 9 + 5 * group, digits + 8 + 4 * group, 4);
+    memcpy(text + 24, digits + 20, 12);
     return call_return_text(call, out);
 }
 

@@ -51,31 +51,31 @@ Status vectors_interleave(Vector *const *vectors, size_t count, size_t stride, V
     return vector_gather(pile, order, count * length, out, err);
 }
 
-Status items_add(Items *items, Value value, Error *err)
-{
-    TRY(RESERVE(items->values, items->count + 1, err));
-    items->values[items->count++] = value;
-    return STATUS_OK;
-}
-
 static void items_release(Items *items)
 {
-    memory_free(items->values);
+    buffer_release(&items->integers);
     buffer_release(&items->text);
-    buffer_release(&items->ends);
 }
 DEFINE_SCOPED(Items, items_release)
 
 static Status items_finish(Items *items, const Type *type, Vector **out, Error *err)
 {
-    if (type->storage != STORAGE_BYTES || !items->count)
-        return vector_from_values(type, items->values, items->count, out, err);
     TRY(buffer_check(&items->text, err));
-    TRY(buffer_check(&items->ends, err));
+    TRY(buffer_check(&items->integers, err));
     TRY(vector_new(type, items->count, out, err));
+    const int64_t *integers = (const int64_t *)items->integers.data;
+    if (type->storage == STORAGE_I32) {
+        for (size_t item = 0; item < items->count; item++)
+            (*out)->i32[item] = (int32_t)integers[item];
+        return STATUS_OK;
+    }
+    bool is_text = type->storage == STORAGE_BYTES;
+    if (items->count)
+        memcpy(is_text ? (*out)->offsets + 1 : (*out)->i64, integers, items->integers.size);
+    if (!items->text.size)
+        return STATUS_OK;
     TRY(vector_reserve_bytes(*out, items->text.size, err));
-    memcpy((*out)->bytes, buffer_str(&items->text).data, items->text.size);
-    memcpy((*out)->offsets + 1, items->ends.data, items->ends.size);
+    memcpy((*out)->bytes, items->text.data, items->text.size);
     return STATUS_OK;
 }
 

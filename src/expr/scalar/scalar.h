@@ -57,20 +57,23 @@ static inline FALLIBLE call_return_text(const Call *call, Value *out)
 FALLIBLE vectors_interleave(Vector *const *vectors, size_t count, size_t stride, Vector **out,
                             Error *err);
 
-/* The flat items of a batch of arrays, none of them NULL. */
+/* The items of a batch of arrays: integers or text, and never NULL. */
 typedef struct Items {
     size_t count;
-    Value *values;
-    Buffer text, ends; /* in place of values, for text */
+    Buffer integers; /* for text, where each ends */
+    Buffer text;
 } Items;
 
-FALLIBLE items_add(Items *items, Value value, Error *err);
+static inline void items_add_integer(Items *items, int64_t integer)
+{
+    buffer_append(&items->integers, &integer, sizeof integer);
+    items->count++;
+}
 
 static inline void items_add_text(Items *items, Str text)
 {
     buffer_append_str(&items->text, text);
-    buffer_append(&items->ends, &(int64_t){(int64_t)items->text.size}, sizeof(int64_t));
-    items->count++;
+    items_add_integer(items, (int64_t)items->text.size);
 }
 
 /* Builds arrays a row at a time, skipping rows that `valid` rules out. */

@@ -101,13 +101,6 @@ static void drop_entries_from(JsonScanner *scanner, uint32_t start)
 
 /* ---- Strings and literals ---- */
 
-static ALWAYS_INLINE const char *skip_blanks(const char *at)
-{
-    while ((uint8_t)*at <= ' ' && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
-        at++;
-    return at;
-}
-
 /* The four hexadecimal digits of the \u escape at `at`, or -1. */
 static int32_t escaped_unit(const char *at)
 {
@@ -220,6 +213,16 @@ static ALWAYS_INLINE const char *scan_literal(Scan *scan, const char *start)
     return digits ? at : expected(scan, at, "a digit");
 }
 
+const char *json_scan_scalar(const char *start, JsonKind *kind)
+{
+    Scan scan = {0};
+    *kind = JSON_LITERAL;
+    if (*start != '"')
+        return memcmp(start, "null", 4) == 0 ? start + 4 : scan_literal(&scan, start);
+    const char *quote = scan_string(&scan, start + 1, kind);
+    return quote ? quote + 1 : NULL;
+}
+
 /* ---- Objects and arrays ---- */
 
 static const char *scan_container(Scan *scan, JsonNode *node, uint32_t row, const char *start);
@@ -313,16 +316,16 @@ static ALWAYS_INLINE bool starts_with_key(const char *at, Str key)
 
 static ALWAYS_INLINE const char *scan_colon(Scan *scan, const char *at)
 {
-    at = skip_blanks(at);
-    return *at == ':' ? skip_blanks(at + 1) : expected(scan, at, "a colon");
+    at = json_skip_blanks(at);
+    return *at == ':' ? json_skip_blanks(at + 1) : expected(scan, at, "a colon");
 }
 
 /* Moves past the comma after an item. `*closed` is set at the bracket instead. */
 static ALWAYS_INLINE const char *scan_comma(Scan *scan, const char *at, char bracket, bool *closed)
 {
-    at = skip_blanks(at);
+    at = json_skip_blanks(at);
     if (*at == ',')
-        return skip_blanks(at + 1);
+        return json_skip_blanks(at + 1);
     *closed = *at == bracket;
     return *closed ? at : expected(scan, at, bracket == '}' ? "a comma or }" : "a comma or ]");
 }
@@ -339,7 +342,7 @@ static const char *scan_fields(Scan *scan, JsonNode *node, uint32_t row, const c
 {
     uint64_t object = ++scan->scanner->object_count;
     JsonNode *none = NULL, **predicted = node ? &node->first_field : &none;
-    at = skip_blanks(at + 1);
+    at = json_skip_blanks(at + 1);
     for (bool closed = *at == '}'; !closed;) {
         JsonNode *field = *predicted;
         if (LIKELY(field && starts_with_key(at, field->spelled_key))) {
@@ -382,7 +385,7 @@ static const char *scan_items(Scan *scan, JsonNode *node, const char *at, uint32
     char bracket = *at == '[' ? ']' : '}';
     JsonNode *element = node ? node->element : NULL;
     uint32_t first_row = node ? node->item_count : 0;
-    at = skip_blanks(at + 1);
+    at = json_skip_blanks(at + 1);
     for (bool closed = *at == bracket; !closed; ++*count) {
         if (bracket == '}' && element)
             at = scan_map_entry(scan, element, first_row + *count, at);
@@ -429,7 +432,8 @@ static const char *scan_container(Scan *scan, JsonNode *node, uint32_t row, cons
 
 static const char *skip_between_rows(JsonScanner *scanner, const char *at)
 {
-    for (at = skip_blanks(at); *at == ',' || *at == '[' || *at == ']'; at = skip_blanks(at + 1))
+    for (at = json_skip_blanks(at); *at == ',' || *at == '[' || *at == ']';
+         at = json_skip_blanks(at + 1))
         scanner->open_brackets += (*at == '[') - (*at == ']');
     return at;
 }

@@ -68,6 +68,17 @@ JsonNode *json_add_element(JsonScanner *scanner, JsonNode *parent);
  * several; blanks, commas and the brackets of an array may lie between them. */
 FALLIBLE json_scan(JsonScanner *scanner, TextChunk *chunk, Error *err);
 
+/* Checks the string or literal at `start`, in text that is followed by zeros as a chunk is. Returns
+ * its end, or NULL. Here null is a literal. */
+const char *json_scan_scalar(const char *start, JsonKind *kind);
+
+static ALWAYS_INLINE const char *json_skip_blanks(const char *at)
+{
+    while ((uint8_t)*at <= ' ' && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
+        at++;
+    return at;
+}
+
 /* Returns the size of the escape at `at`, or 0 if it is not valid. It reads no further than the
  * quote that ends the string. */
 size_t json_read_escape(const char *at, uint32_t *character);

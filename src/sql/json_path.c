@@ -1,12 +1,11 @@
-/* get_json_object: a part of a JSON document, found by a path such as $.items[*].name. */
+/* get_json_object: a part of a JSON document, found by a path such as $.items[*].name. It is here,
+ * and not with the other functions, because it reads as the JSON format does. */
 #include <json-c/json_visit.h>
 
 #include "base/number_text.h"
 #include "expr/scalar/characters.h"
 #include "expr/scalar/scalar.h"
-#include "vector/json_tree.h"
-
-#define MAX_JSON_DEPTH 256
+#include "format/json/document.h"
 
 typedef enum StepKind { STEP_END, STEP_KEY, STEP_INDEX, STEP_EVERY, STEP_INVALID } StepKind;
 
@@ -53,19 +52,10 @@ typedef enum Style {
 
 /* Every value written is followed by a comma, and the last comma is taken back. */
 typedef struct Walk {
-    json_tokener *tokener;
-    Buffer key;
+    JsonDocument document;
     Buffer *out;
     bool met_huge_integer;
 } Walk;
-
-static void walk_release(void *state)
-{
-    Walk *walk = state;
-    if (walk->tokener)
-        json_tokener_free(walk->tokener);
-    buffer_release(&walk->key);
-}
 
 static void drop_comma(Buffer *out)
 {
@@ -91,31 +81,51 @@ static int check_number(JsonTree *node, SPARE int flags, SPARE JsonTree *parent,
     return JSON_C_VISIT_RETURN_CONTINUE;
 }
 
-static void write_value(Walk *walk, JsonTree *node, Style style)
+/* Spark writes any value in its own spelling, with no blanks. */
+static void write_respelled(Walk *walk, const JsonValue *value)
 {
-    if (style == STYLE_RAW && json_object_is_type(node, json_type_string)) {
-        buffer_append(walk->out, json_object_get_string(node),
-                      (size_t)json_object_get_string_len(node));
-    } else {
-        json_c_visit(node, 0, check_number, walk);
-        const char *text = json_object_to_json_string_ext(node, JSON_TREE_STYLE);
-        walk->out->failed |= !text;
-        buffer_append_text(walk->out, text ? text : "");
-    }
+    OWNED(JsonTree) tree = NULL;
+    Error unused;
+    walk->out->failed |= json_value_tree(value, &tree, &unused) != STATUS_OK;
+    json_c_visit(tree, 0, check_number, walk);
+    const char *text = json_object_to_json_string_ext(tree, JSON_TREE_STYLE);
+    walk->out->failed |= !text;
+    buffer_append_text(walk->out, text ? text : "");
+}
+
+static void write_value(Walk *walk, const JsonValue *value, Style style)
+{
+    char text[NUMBER_TEXT_BYTES];
+    int64_t integer;
+    double real;
+    bool is_literal = value->kind == JSON_LITERAL,
+         is_integer = is_literal && json_is_integer(value);
+    if (style == STYLE_RAW && json_is_string(value))
+        buffer_append_str(walk->out, json_string_text(&walk->document, value));
+    else if (is_integer && integer_parse(value->text, &integer))
+        buffer_append(walk->out, text, integer_print(text, integer));
+    else if (is_literal && !is_integer && double_parse(value->text, &real))
+        buffer_append(walk->out, text, double_print(text, real));
+    else if (is_literal
+                 ? !is_integer
+                 : value->kind == JSON_STRING && !memchr(value->text.data, '\t', value->text.size))
+        buffer_append_str(walk->out, value->text);
+    else
+        write_respelled(walk, value);
     buffer_append_byte(walk->out, ',');
 }
 
-static bool follow(Walk *walk, JsonTree *node, Str path, Style style);
+static bool follow(Walk *walk, const JsonValue *node, Str path, Style style);
 
-static size_t follow_items(Walk *walk, JsonTree *array, Str path, Style style)
+static size_t follow_items(Walk *walk, const JsonValue *array, Str path, Style style)
 {
     size_t found = 0;
-    for (size_t index = 0; index < json_tree_count(array); index++)
-        found += follow(walk, json_tree_item(array, index), path, style);
+    JSON_EACH (item, array, JSON_ARRAY)
+        found += follow(walk, item, path, style);
     return found;
 }
 
-static bool follow_every(Walk *walk, JsonTree *array, Str path, Style style)
+static bool follow_every(Walk *walk, const JsonValue *array, Str path, Style style)
 {
     Buffer *out = walk->out;
     Step next = first_step(path);
@@ -137,11 +147,28 @@ static bool follow_every(Walk *walk, JsonTree *array, Str path, Style style)
     return found > 0;
 }
 
+static const JsonValue *find_member(Walk *walk, const JsonValue *object, Str key)
+{
+    const JsonValue *last = NULL;
+    JSON_EACH (name, object, JSON_OBJECT)
+        if (str_equal(json_string_text(&walk->document, name), key))
+            last = name + 1;
+    return last;
+}
+
+static const JsonValue *find_item(const JsonValue *array, int64_t index)
+{
+    JSON_EACH (item, array, JSON_ARRAY)
+        if (!index--)
+            return item;
+    return NULL;
+}
+
 /* Returns whether anything was found. */
-static bool follow(Walk *walk, JsonTree *node, Str path, Style style)
+static bool follow(Walk *walk, const JsonValue *node, Str path, Style style)
 {
     Step step = first_step(path);
-    bool is_array = json_object_is_type(node, json_type_array);
+    bool is_array = node->kind == JSON_ARRAY;
     switch (step.kind) {
     case STEP_END:
         if (is_array && style == STYLE_FLATTENED)
@@ -149,16 +176,13 @@ static bool follow(Walk *walk, JsonTree *node, Str path, Style style)
         write_value(walk, node, style);
         return true;
     case STEP_KEY:
-        walk->key.size = 0;
-        buffer_append_str(&walk->key, step.key);
-        node = json_tree_member(node, buffer_text(&walk->key));
-        return node && follow(walk, node, step.rest, style);
+        node = find_member(walk, node, step.key);
+        return !json_is_null(node) && follow(walk, node, step.rest, style);
     case STEP_INDEX:
-        if ((size_t)step.index >= json_tree_count(node))
-            return false;
+        node = find_item(node, step.index);
         if (first_step(step.rest).kind == STEP_EVERY)
             style = STYLE_QUOTED;
-        return follow(walk, json_tree_item(node, (size_t)step.index), step.rest, style);
+        return node && follow(walk, node, step.rest, style);
     case STEP_EVERY: return is_array && follow_every(walk, node, step.rest, style);
     default: return false;
     }
@@ -167,27 +191,24 @@ static bool follow(Walk *walk, JsonTree *node, Str path, Style style)
 static Status json_path_row(Call *call, const Value *args, Value *out, Error *err)
 {
     Walk *walk = call->state;
-    Str document = args[0].text, path = args[1].text;
-    if (!walk->tokener && !(walk->tokener = json_tokener_new_ex(MAX_JSON_DEPTH)))
-        return error_no_memory(err);
-    json_tokener_reset(walk->tokener);
-    OWNED(JsonTree) root =
-        json_tokener_parse_ex(walk->tokener, document.data, (int)MIN(document.size, INT32_MAX));
-    if (json_tokener_get_error(walk->tokener) ==
-        json_tokener_continue) /* a bare number has no end yet */
-        root = json_tokener_parse_ex(walk->tokener, " ", 1);
+    Str path = args[1].text;
+    const JsonValue *root;
+    TRY(json_document_read(&walk->document, args[0].text, true, &root, err));
     walk->out = &call->text;
     walk->met_huge_integer = false;
-    out->is_null = json_tokener_get_error(walk->tokener) != json_tokener_success ||
-                   !str_starts_with(path, str_of("$")) ||
-                   !follow(walk, root, text_from(path, 1), STYLE_RAW);
-    TRY(buffer_check(&walk->key, err));
+    out->is_null = !root || !text_take_byte(&path, '$') || !follow(walk, root, path, STYLE_RAW);
+    TRY(buffer_check(&walk->document.unescaped, err));
     if (walk->met_huge_integer)
         return error_set(err, STATUS_LIMIT,
                          "get_json_object: %.*s has an integer too large for 64 bits",
-                         STR_ARGS(path));
+                         STR_ARGS(args[1].text));
     drop_comma(&call->text);
     return call_return_text(call, out);
+}
+
+static void walk_release(void *state)
+{
+    json_document_release(&((Walk *)state)->document);
 }
 
 static const Function functions[] = {
