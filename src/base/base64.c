@@ -25,6 +25,15 @@ void base64_encode(Buffer *out, Str bytes)
     out->size += size_bytes;
 }
 
+/* Or -1. It has no branch, since digits come at random. */
+static int digit_value(char digit)
+{
+    return ((unsigned)(digit - 'A') < 26) * (digit - 'A' + 1) +
+           ((unsigned)(digit - 'a') < 26) * (digit - 'a' + 27) +
+           ((unsigned)(digit - '0') < 10) * (digit - '0' + 53) + (digit == '+') * 63 +
+           (digit == '/') * 64 - 1;
+}
+
 bool base64_decode(Buffer *out, Str text)
 {
     if (text.size % 4)
@@ -34,10 +43,10 @@ bool base64_decode(Buffer *out, Str text)
     uint32_t bits = 0;
     int bit_count = 0;
     for (size_t at = 0; at < text.size; at++) {
-        const char *digit = text.data[at] ? strchr(DIGITS, text.data[at]) : NULL;
-        if (!digit)
+        int digit = digit_value(text.data[at]);
+        if (digit < 0)
             return false;
-        bits = bits << 6 | (uint32_t)(digit - DIGITS);
+        bits = bits << 6 | (uint32_t)digit;
         bit_count += 6;
         if (bit_count >= 8) {
             bit_count -= 8;

@@ -215,6 +215,14 @@ static ALWAYS_INLINE void json_close_string(Buffer *out, size_t start)
     buffer_append_byte(out, '"');
 }
 
+void json_print_string(Buffer *out, Str text)
+{
+    buffer_append_byte(out, '"');
+    size_t start = out->size;
+    buffer_append_str(out, text);
+    json_close_string(out, start);
+}
+
 static void print_json_string(const ValuePrinter *printer, const Vector *vector, size_t row,
                               Buffer *out)
 {

@@ -22,3 +22,6 @@ const RowPrinter *row_printer_new(const Context *ctx, Arena *arena, TextKind kin
 /* Each appends whole lines. The header is the CSV line of names, and nothing in JSON. */
 FALLIBLE row_printer_header(const RowPrinter *printer, Buffer *out, Error *err);
 FALLIBLE row_printer_rows(const RowPrinter *printer, const Batch *rows, Buffer *out, Error *err);
+
+/* Appends `text` in quotes, with JSON's escapes. */
+void json_print_string(Buffer *out, Str text);

@@ -140,29 +140,26 @@ static bool suits(const JsonValue *node, const Type *type)
                                    : type->kind == TYPE_TIMESTAMP && json_is_integer(node)));
 }
 
-static Status append_as_text(VectorBuilder *builder, const JsonValue *container, Error *err)
+static Str node_text(Call *call, const JsonValue *node)
 {
-    OWNED(JsonTree) tree = NULL;
-    TRY(json_value_tree(container, &tree, err));
-    const char *text = json_object_to_json_string_ext(tree, JSON_TREE_STYLE);
-    return text ? builder_append_value(builder, (Value){.text = str_of(text)}, err)
-                : error_no_memory(err);
+    if (node->kind == JSON_LITERAL)
+        return json_literal_text(node);
+    if (json_is_string(node))
+        return string_text(call, node);
+    call->text.size = 0;
+    json_write(&((Reading *)call->state)->document, node, false, &call->text);
+    return buffer_str(&call->text);
 }
 
 static Status append_flat(Call *call, VectorBuilder *builder, const JsonValue *node, Error *err)
 {
     const Type *type = builder->type;
-    if (type->kind == TYPE_STRING && (node->kind == JSON_OBJECT || node->kind == JSON_ARRAY))
-        return append_as_text(builder, node, err);
     Value value = {0};
-    Str text = json_is_string(node) ? string_text(call, node) : node->text;
-    if (!json_is_string(node) && str_equal(text, str_of("-0")))
-        text = str_of("0"); /* an integer has no sign at zero */
     bool fits = suits(node, type);
+    Str text = fits ? node_text(call, node) : str_of("");
     if (fits && type->kind == TYPE_BINARY) {
         call->text.size = 0;
         fits = base64_decode(&call->text, text);
-        TRY(buffer_check(&call->text, err));
         value.text = buffer_str(&call->text);
     } else if (fits && type->kind == TYPE_TIMESTAMP && !json_is_string(node)) {
         int64_t seconds = 0;
@@ -172,6 +169,7 @@ static Status append_flat(Call *call, VectorBuilder *builder, const JsonValue *n
     } else if (fits) {
         fits = value_parse(type, text, call->ctx->zone, &value);
     }
+    TRY(buffer_check(&call->text, err));
     /* Only NaN and the infinities may be in quotes. */
     fits = fits && !(type_is_float(type) && json_is_string(node) && isfinite(value.real));
     return builder_append_value(builder, fits ? value : VALUE_NULL, err);
@@ -256,7 +254,7 @@ static Status append_document(Call *call, VectorBuilder *builder, Str text, Erro
     if (!text_trim_blanks(text).size)
         return builder_append_nulls(builder, 1, err);
     const JsonValue *root;
-    TRY(json_document_read(&((Reading *)call->state)->document, text, false, &root, err));
+    TRY(json_document_read(&((Reading *)call->state)->document, text, &root, err));
     const Type *type = builder->type;
     if (type->kind == TYPE_STRUCT)
         return append_struct(call, builder, root, err);

@@ -1,7 +1,5 @@
 /* get_json_object: a part of a JSON document, found by a path such as $.items[*].name. It is here,
  * and not with the other functions, because it reads as the JSON format does. */
-#include <json-c/json_visit.h>
-
 #include "base/number_text.h"
 #include "expr/scalar/characters.h"
 #include "expr/scalar/scalar.h"
@@ -54,7 +52,6 @@ typedef enum Style {
 typedef struct Walk {
     JsonDocument document;
     Buffer *out;
-    bool met_huge_integer;
 } Walk;
 
 static void drop_comma(Buffer *out)
@@ -62,56 +59,12 @@ static void drop_comma(Buffer *out)
     out->size -= str_ends_with(buffer_str(out), str_of(","));
 }
 
-/* Spark respells fractions, and json-c clamps integers past 64 bits. */
-static int check_number(JsonTree *node, SPARE int flags, SPARE JsonTree *parent,
-                        SPARE const char *key, SPARE size_t *index, void *state)
-{
-    Walk *walk = state;
-    if (json_object_is_type(node, json_type_int))
-        walk->met_huge_integer |=
-            json_object_get_int64(node) == INT64_MIN || json_object_get_uint64(node) == UINT64_MAX;
-    if (json_object_is_type(node, json_type_double)) {
-        char text[NUMBER_TEXT_BYTES];
-        char *spelling = strndup(text, double_print(text, json_object_get_double(node)));
-        if (spelling)
-            json_object_set_serializer(node, json_object_userdata_to_json_string, spelling,
-                                       json_object_free_userdata);
-        walk->out->failed |= !spelling;
-    }
-    return JSON_C_VISIT_RETURN_CONTINUE;
-}
-
-/* Spark writes any value in its own spelling, with no blanks. */
-static void write_respelled(Walk *walk, const JsonValue *value)
-{
-    OWNED(JsonTree) tree = NULL;
-    Error unused;
-    walk->out->failed |= json_value_tree(value, &tree, &unused) != STATUS_OK;
-    json_c_visit(tree, 0, check_number, walk);
-    const char *text = json_object_to_json_string_ext(tree, JSON_TREE_STYLE);
-    walk->out->failed |= !text;
-    buffer_append_text(walk->out, text ? text : "");
-}
-
 static void write_value(Walk *walk, const JsonValue *value, Style style)
 {
-    char text[NUMBER_TEXT_BYTES];
-    int64_t integer;
-    double real;
-    bool is_literal = value->kind == JSON_LITERAL,
-         is_integer = is_literal && json_is_integer(value);
     if (style == STYLE_RAW && json_is_string(value))
         buffer_append_str(walk->out, json_string_text(&walk->document, value));
-    else if (is_integer && integer_parse(value->text, &integer))
-        buffer_append(walk->out, text, integer_print(text, integer));
-    else if (is_literal && !is_integer && double_parse(value->text, &real))
-        buffer_append(walk->out, text, double_print(text, real));
-    else if (is_literal
-                 ? !is_integer
-                 : value->kind == JSON_STRING && !memchr(value->text.data, '\t', value->text.size))
-        buffer_append_str(walk->out, value->text);
     else
-        write_respelled(walk, value);
+        json_write(&walk->document, value, true, walk->out);
     buffer_append_byte(walk->out, ',');
 }
 
@@ -193,15 +146,11 @@ static Status json_path_row(Call *call, const Value *args, Value *out, Error *er
     Walk *walk = call->state;
     Str path = args[1].text;
     const JsonValue *root;
-    TRY(json_document_read(&walk->document, args[0].text, true, &root, err));
+    walk->document.is_lenient = true;
+    TRY(json_document_read(&walk->document, args[0].text, &root, err));
     walk->out = &call->text;
-    walk->met_huge_integer = false;
     out->is_null = !root || !text_take_byte(&path, '$') || !follow(walk, root, path, STYLE_RAW);
     TRY(buffer_check(&walk->document.unescaped, err));
-    if (walk->met_huge_integer)
-        return error_set(err, STATUS_LIMIT,
-                         "get_json_object: %.*s has an integer too large for 64 bits",
-                         STR_ARGS(args[1].text));
     drop_comma(&call->text);
     return call_return_text(call, out);
 }

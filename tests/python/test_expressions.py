@@ -41,6 +41,7 @@ def test_what_fails_in_spark_fails(pail, path):
         ("pmod(-2147483647, -2147483648)", -2147483647),
         ("rlike('É', '(?i)é')", True),
         ("""get_json_object('{"a":1,"a":2}', '$.a')""", "2"),
+        ("""get_json_object('{"a": [1, /* one */ 2,], // two\n}', '$.a')""", "[1,2]"),
         ("greatest(1, '2')", 2),
         ("format_string('%.1f', 1.25)", "1.3"),
         ("regexp_replace('a', '(?<x>a)', '$' || '{x}b')", "ab"),

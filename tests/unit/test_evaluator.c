@@ -111,9 +111,6 @@ TEST(mistakes_are_named)
                  STATUS_LIMIT, "1 GiB");
     assert_raises(CALL("div", cast(text("1e30"), type_decimal(31, 0)), number(1)),
                   "does not fit BIGINT");
-    assert_error(run(CALL("get_json_object", text("[12345678901234567890123]"), text("$[0]")),
-                     &(Vector *){0}, &failure),
-                 STATUS_LIMIT, "too large");
 }
 
 TEST(a_tree_that_keeps_doubling_is_refused)

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "format/json/scan.h"
-#include "vector/json_tree.h"
 
 typedef struct JsonValue {
     JsonKind kind;
@@ -15,15 +14,14 @@ typedef struct JsonValue {
 
 /* Zeroed is empty and ready. */
 typedef struct JsonDocument {
+    bool is_lenient; /* comments, trailing commas and what follows the first value are no faults */
     Buffer text, values, unescaped;
 } JsonDocument;
 
 void json_document_release(JsonDocument *document);
 
-/* `*root` lasts until the next read, and is NULL if `text` is not JSON. With `is_lenient`, single
- * quotes, comments and whatever follows the first value are no faults. */
-FALLIBLE json_document_read(JsonDocument *document, Str text, bool is_lenient,
-                            const JsonValue **root, Error *err);
+/* `*root` lasts until the next read, and is NULL if `text` is not JSON. */
+FALLIBLE json_document_read(JsonDocument *document, Str text, const JsonValue **root, Error *err);
 
 /* Visits each item of an array, or each key of an object, whose value is the one after it. It does
  * nothing unless `container`, which may be NULL, is of that kind. */
@@ -45,7 +43,9 @@ static inline bool json_is_null(const JsonValue *value)
 }
 
 bool json_is_integer(const JsonValue *value);
+Str json_literal_text(const JsonValue *literal);
 /* What a string says. It lasts until the next call; check `unescaped` for a failure. */
 Str json_string_text(JsonDocument *document, const JsonValue *string);
-/* The tree of null is NULL. */
-FALLIBLE json_value_tree(const JsonValue *value, JsonTree **out, Error *err);
+/* Appends a value with no blanks. */
+void json_write(JsonDocument *document, const JsonValue *value, bool respells_fractions,
+                Buffer *out);
