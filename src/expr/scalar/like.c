@@ -5,6 +5,11 @@
  */
 #include "expr/scalar/characters.h"
 #include "expr/scalar/scalar.h"
+#include "vector/hash.h"
+
+/* A join on patterns brings the same few again and again. */
+#define KEPT_PATTERNS 256
+#define MAX_KEPT_BYTES 128
 
 typedef struct Segment {
     size_t start, size; /* in the pattern's `bytes` */
@@ -20,14 +25,34 @@ typedef struct Pattern {
     size_t segment_count;
 } Pattern;
 
-static void pattern_release(void *state)
+typedef struct KeptPattern {
+    Buffer source; /* empty until it is compiled */
+    Pattern pattern;
+} KeptPattern;
+
+typedef struct Like {
+    Pattern pattern;
+    KeptPattern *kept; /* by hash; NULL if the pattern is a literal */
+} Like;
+
+static void pattern_release(Pattern *pattern)
 {
-    Pattern *pattern = state;
     buffer_release(&pattern->bytes);
     buffer_release(&pattern->wildcards);
     memory_free(pattern->segments);
 }
 DEFINE_SCOPED(Pattern, pattern_release)
+
+static void like_release(void *state)
+{
+    Like *like = state;
+    pattern_release(&like->pattern);
+    for (size_t index = 0; like->kept && index < KEPT_PATTERNS; index++) {
+        buffer_release(&like->kept[index].source);
+        pattern_release(&like->kept[index].pattern);
+    }
+    memory_free(like->kept);
+}
 
 static Status pattern_compile(Pattern *pattern, Str source, Str escape, Error *err)
 {
@@ -130,16 +155,31 @@ static Str escape_of(const Expr *const *args, size_t count)
 
 static Status like_prepare(Call *call, Error *err)
 {
+    Like *like = call->state;
     const Value *source = call_literal(call, 1);
     Str escape = escape_of(call->expr->args.items, call->arg_count);
-    return source ? pattern_compile(call->state, source->text, escape, err) : STATUS_OK;
+    return source ? pattern_compile(&like->pattern, source->text, escape, err)
+                  : memory_create(&like->kept, KEPT_PATTERNS * sizeof *like->kept, err);
 }
 
 static Status varying_row(Call *call, const Value *args, Value *out, Error *err)
 {
-    TRY(pattern_compile(call->state, args[1].text,
-                        escape_of(call->expr->args.items, call->arg_count), err));
-    out->integer = pattern_matches(call->state, args[0].text);
+    Like *like = call->state;
+    Str source = args[1].text, escape = escape_of(call->expr->args.items, call->arg_count);
+    Pattern *pattern = &like->pattern;
+    if (source.size && source.size <= MAX_KEPT_BYTES) {
+        KeptPattern *kept = &like->kept[hash_text(source) % KEPT_PATTERNS];
+        pattern = &kept->pattern;
+        if (!str_equal(buffer_str(&kept->source), source)) {
+            kept->source.size = 0;
+            TRY(pattern_compile(pattern, source, escape, err));
+            buffer_append_str(&kept->source, source);
+            TRY(buffer_check(&kept->source, err));
+        }
+    } else {
+        TRY(pattern_compile(pattern, source, escape, err));
+    }
+    out->integer = pattern_matches(pattern, args[0].text);
     return STATUS_OK;
 }
 
@@ -148,9 +188,10 @@ static Status like_kernel(Call *call, Vector **out, Error *err)
     if (!call_literal(call, 1))
         return call_each_row(call, varying_row, out, err);
     TRY(call_result(call, out, err));
+    const Like *like = call->state;
     uint8_t *restrict matches = (*out)->bools;
     for (size_t row = 0; row < call->row_count; row++)
-        matches[row] = pattern_matches(call->state, vector_text(call->args[0], row));
+        matches[row] = pattern_matches(&like->pattern, vector_text(call->args[0], row));
     return STATUS_OK;
 }
 
@@ -210,9 +251,9 @@ static const Function functions[] = {
      .optional = 1,
      .returns = TYPE_BOOLEAN,
      .bind = bind_like,
-     .state_bytes = sizeof(Pattern),
+     .state_bytes = sizeof(Like),
      .prepare = like_prepare,
-     .release = pattern_release,
+     .release = like_release,
      .kernel = like_kernel,
      .op = OP_LIKE,
      .can_fail = like_can_fail},
