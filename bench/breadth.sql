@@ -39,6 +39,8 @@ SELECT count(*) FROM raw_txns WHERE account_id NOT IN (SELECT account_id FROM ra
 SELECT count(*) FROM raw_accounts a CROSS JOIN (SELECT amount FROM raw_txns WHERE txn_id < 50) t WHERE a.balance > t.amount;
 -- Range join
 SELECT count(*) FROM raw_accounts a JOIN (SELECT txn_id * 100 AS low, txn_id * 100 + 99 AS high FROM raw_txns WHERE txn_id < 200) r ON a.customer_id BETWEEN low AND high;
+-- Join on either of two keys
+SELECT count(*) FROM (SELECT * FROM raw_accounts WHERE customer_id < 100000) a JOIN (SELECT * FROM raw_accounts WHERE customer_id < 3000) b ON a.customer_id = b.customer_id OR a.account_id = b.account_id;
 -- Band join
 SELECT count(*) FROM (SELECT score FROM events WHERE id < 100000) a JOIN (SELECT score FROM events WHERE id % 200 = 0) b ON a.score BETWEEN b.score - 1 AND b.score + 1;
 

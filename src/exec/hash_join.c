@@ -99,6 +99,8 @@ static Status hash_join_next(Stream *stream, Batch **out, Error *err)
         else
             join_table_find(join->table, shape_keys(&join->shapes[PROBE], probe, join->keys),
                             probe->row_count, groups);
+        if (join_table_branches(join->table))
+            TRY(matcher_try_branches(join->matcher, join_table_branches(join->table), err));
     }
     return matcher_next_leftover(join->matcher, out, err);
 }

@@ -15,6 +15,14 @@ RowShape join_side_shape(Arena *arena, const Plan *plan, int side)
     return row_shape(arena, &plan->inputs.items[side]->output, &plan->join.keys[side], NULL);
 }
 
+Status join_try_values(const Node *join, int side, const Expr *expr, const Batch *rows,
+                       Vector **out, Error *err)
+{
+    Status status = evaluate_once(&join->execution->ctx, expr,
+                                  &join->plan->inputs.items[side]->output, rows, out, err);
+    return status == STATUS_DATA ? STATUS_OK : status;
+}
+
 static Status read_whole(const Shuffle *shuffle, const RowShape *shape, Batch **out, Error *err)
 {
     OWNED(Stream) rows = NULL;

@@ -1,5 +1,5 @@
 /* Keys lead to groups through a hash table, or through a plain array when they are integers close
- * together. With no keys, all rows are one group, unless a range index narrows it. */
+ * together. With no keys, all rows are one group, which a range or branch index may narrow. */
 #include "exec/join.h"
 #include "vector/key_table.h"
 
@@ -15,6 +15,7 @@ struct JoinTable {
     uint64_t cell_count;
     uint32_t *starts, *rows;
     RangeIndex *ranges;
+    BranchIndex *branches;
 };
 
 DEFINE_OWNED(JoinTable, join_table_close)
@@ -100,8 +101,10 @@ Status join_table_open(const Node *join, const RowShape *shape, Batch *rows, Joi
         TRY(index_by_value(table, keys->columns[0], groups, err));
     if (shape->key_count && !table->cells)
         TRY(index_by_hash(table, keys, groups, err));
-    if (!shape->key_count)
+    if (!shape->key_count) {
         TRY(range_index_open(join, rows, &table->ranges, err));
+        TRY(branch_index_open(join, rows, &table->branches, err));
+    }
     if (!table->ranges)
         TRY(list_groups(table, groups, err));
     *out = TAKE(table);
@@ -115,6 +118,7 @@ void join_table_close(JoinTable *table)
     batch_free(table->batch);
     key_table_close(table->keys);
     range_index_close(table->ranges);
+    branch_index_close(table->branches);
     memory_free(table->cells);
     memory_free(table->starts);
     memory_free(table->rows);
@@ -132,12 +136,18 @@ const RangeIndex *join_table_ranges(const JoinTable *table)
     return table->ranges;
 }
 
+const BranchIndex *join_table_branches(const JoinTable *table)
+{
+    return table->branches;
+}
+
 size_t join_table_size_bytes(const JoinTable *table)
 {
     return batch_size_bytes(table->batch) + (table->keys ? key_table_size_bytes(table->keys) : 0) +
            memory_capacity(table->cells) + memory_capacity(table->starts) +
            memory_capacity(table->rows) +
-           (table->ranges ? range_index_size_bytes(table->ranges) : 0);
+           (table->ranges ? range_index_size_bytes(table->ranges) : 0) +
+           (table->branches ? branch_index_size_bytes(table->branches) : 0);
 }
 
 static ALWAYS_INLINE void find_cells(const JoinTable *restrict table, const Vector *restrict key,
@@ -148,8 +158,7 @@ static ALWAYS_INLINE void find_cells(const JoinTable *restrict table, const Vect
         groups[row] = table->cells[MIN(cell, table->cell_count)];
     }
     /* The array has no NULL key, and the number under a NULL means nothing. */
-    for (size_t row = 0; key->valid && row < key->length; row++)
-        groups[row] = key->valid[row] ? groups[row] : ROW_NONE;
+    unmatch_nulls(key, groups);
 }
 
 void join_table_find(const JoinTable *table, Vector *const *keys, size_t row_count,

@@ -36,7 +36,9 @@ struct Matcher {
 
     Batch *probe;
     uint32_t *groups;
-    RowSpans spans; /* if it has ends, `groups` are its starts */
+    RowSpans spans;              /* if it has ends, `groups` are its starts */
+    const BranchIndex *branches; /* if set, `hits` stand in for both */
+    BranchHits hits;
     uint8_t *probe_matched;
     bool fresh;             /* nothing has been done with the probe batch yet */
     size_t row, pair_index; /* the next pair: a probe row, and a place in its group */
@@ -65,6 +67,7 @@ static void matcher_release(void *state)
     batch_free(matcher->probe);
     memory_free(matcher->groups);
     memory_free(matcher->spans.ends);
+    memory_free(matcher->hits.groups);
     memory_free(matcher->probe_matched);
     memory_free(matcher->build_matched);
     for (int side = PROBE; side <= BUILD; side++) {
@@ -128,6 +131,7 @@ size_t matcher_probe_rows(const Matcher *matcher)
 Status matcher_set_probe(Matcher *matcher, Batch *probe, uint32_t **groups, Error *err)
 {
     matcher->probe = probe;
+    matcher->branches = NULL;
     matcher->fresh = matcher->first_round = matcher->last_round = true;
     matcher->batch_pairs =
         batch_ordinary_rows(probe, MIN(matcher->probe_limit, matcher->op->batch_rows));
@@ -148,6 +152,19 @@ Status matcher_find_spans(Matcher *matcher, const RangeIndex *index, Error *err)
     return STATUS_OK;
 }
 
+Status matcher_try_branches(Matcher *matcher, const BranchIndex *index, Error *err)
+{
+    const uint32_t *groups = matcher->groups, *ends = matcher->spans.ends;
+    uint64_t pair_count = 0;
+    for (size_t row = 0, count = matcher->probe->row_count; row < count; row++)
+        if (groups[row] != ROW_NONE)
+            pair_count += ends ? ends[row] - groups[row] : group_size(&matcher->build, groups[row]);
+    TRY(branch_index_find(index, matcher->probe, &matcher->hits, err));
+    if (matcher->hits.pair_count < pair_count)
+        matcher->branches = index;
+    return STATUS_OK;
+}
+
 void matcher_set_round(Matcher *matcher, bool first, bool last)
 {
     matcher->first_round = first;
@@ -156,14 +173,9 @@ void matcher_set_round(Matcher *matcher, bool first, bool last)
 
 static void unmatch_null_keys(Matcher *matcher)
 {
-    uint32_t *restrict groups = matcher->groups;
-    for (size_t i = 0; i < matcher->shapes[PROBE].key_count; i++) {
-        const uint8_t *valid = matcher->probe->columns[matcher->shapes[PROBE].keys[i]]->valid;
-        if (!valid || matcher->join->null_safe.items[i])
-            continue;
-        for (size_t row = 0, count = matcher->probe->row_count; row < count; row++)
-            groups[row] = valid[row] ? groups[row] : ROW_NONE;
-    }
+    for (size_t i = 0; i < matcher->shapes[PROBE].key_count; i++)
+        if (!matcher->join->null_safe.items[i])
+            unmatch_nulls(matcher->probe->columns[matcher->shapes[PROBE].keys[i]], matcher->groups);
 }
 
 /* Each side's `rows` may be NULL for all of its rows. `may_lack` says which may hold ROW_NONE; a
@@ -246,16 +258,6 @@ static Status pair_uniquely(Matcher *matcher, bool all_matched, Batch **out, Err
     return emit(matcher, &picks, out, err);
 }
 
-static ALWAYS_INLINE uint32_t group_start(const BuildRows *build, uint32_t group)
-{
-    return build->starts ? build->starts[group] : group;
-}
-
-static ALWAYS_INLINE uint32_t build_row(const BuildRows *build, size_t index)
-{
-    return build->rows ? build->rows[index] : (uint32_t)index;
-}
-
 /* With no condition, all the rows of a group match together. */
 static void flag_groups(Matcher *matcher)
 {
@@ -280,11 +282,6 @@ static void list_pairs(Matcher *matcher)
     uint32_t *restrict probe_rows = matcher->pairs.rows[PROBE];
     uint32_t *restrict build_rows = matcher->pairs.rows[BUILD];
     size_t count = 0, limit = matcher->batch_pairs, row = matcher->row, skip = matcher->pair_index;
-    /* Once a probe row has matched, a semi join has no use for its other partners. */
-    if (skip && !matcher->gives_pairs && !matcher->tracks_build && matcher->probe_matched[row]) {
-        row++;
-        skip = 0;
-    }
     for (size_t row_count = matcher->probe->row_count; row < row_count && count < limit;
          row++, skip = 0) {
         uint32_t group = matcher->groups[row];
@@ -305,6 +302,20 @@ static void list_pairs(Matcher *matcher)
     matcher->row = row;
     matcher->pair_index = skip;
     matcher->pairs.count = count;
+}
+
+static void list_branch_pairs(Matcher *matcher)
+{
+    Pairs *pairs = &matcher->pairs;
+    pairs->count = 0;
+    while (matcher->row < matcher->probe->row_count && pairs->count < matcher->batch_pairs) {
+        size_t count = branch_index_list(matcher->branches, &matcher->hits, matcher->row,
+                                         &matcher->pair_index, matcher->batch_pairs - pairs->count,
+                                         pairs->rows[BUILD] + pairs->count);
+        while (count--)
+            pairs->rows[PROBE][pairs->count++] = (uint32_t)matcher->row;
+        matcher->row += !matcher->pair_index;
+    }
 }
 
 static Status test_pairs(Matcher *matcher, Error *err)
@@ -360,7 +371,13 @@ static Status next_pairs(Matcher *matcher, Batch **out, Error *err)
 {
     size_t first_row = matcher->row;
     TRY(task_check(matcher->op->ctx, &matcher->op->task, err));
-    list_pairs(matcher);
+    /* Once a probe row has matched, a semi join has no use for its other partners. */
+    if (matcher->pair_index && !matcher->gives_pairs && !matcher->tracks_build &&
+        matcher->probe_matched[matcher->row]) {
+        matcher->row++;
+        matcher->pair_index = 0;
+    }
+    (matcher->branches ? list_branch_pairs : list_pairs)(matcher);
     if (matcher->condition && !matcher->spans.is_exact)
         TRY(test_pairs(matcher, err));
     if (matcher->join->kind != JOIN_INNER)

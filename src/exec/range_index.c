@@ -8,6 +8,7 @@
  * nothing else. */
 #include "exec/range_index.h"
 
+#include "exec/join.h"
 #include "vector/sort.h"
 
 #define MAX_LIMITS 4
@@ -19,8 +20,7 @@ typedef struct Limit {
 } Limit;
 
 struct RangeIndex {
-    const Context *ctx;
-    const ColumnList *probe_columns;
+    const Node *join;
     Limit limits[MAX_LIMITS];
     size_t limit_count;
     uint32_t *rows;
@@ -46,18 +46,10 @@ static bool as_limit(const Plan *join, const Expr *condition, Limit *out)
     return false;
 }
 
-/* Leaves `*out` NULL if some row raises. An earlier part of the condition may be there to keep that
- * row out, so the pairs' own test decides. */
-static Status try_values(const Context *ctx, const Expr *expr, const ColumnList *columns,
-                         const Batch *batch, Vector **out, Error *err)
-{
-    Status status = evaluate_once(ctx, expr, columns, batch, out, err);
-    return status == STATUS_DATA ? STATUS_OK : status;
-}
-
 /* Each limit's envelope is at first just its values. */
-static Status find_limits(RangeIndex *index, const Plan *join, const Batch *build, Error *err)
+static Status find_limits(RangeIndex *index, const Batch *build, Error *err)
 {
+    const Plan *join = index->join->plan;
     SCOPED(Arena) arena = {0};
     ExprList conditions = {0};
     expr_split_and(&arena, join->logical->join.condition, &conditions);
@@ -65,8 +57,7 @@ static Status find_limits(RangeIndex *index, const Plan *join, const Batch *buil
         Limit limit;
         if (!as_limit(join, conditions.items[i], &limit))
             continue;
-        TRY(try_values(index->ctx, limit.build, &join->inputs.items[BUILD]->output, build,
-                       &limit.envelope, err));
+        TRY(join_try_values(index->join, BUILD, limit.build, build, &limit.envelope, err));
         if (limit.envelope)
             index->limits[index->limit_count++] = limit;
     }
@@ -108,17 +99,15 @@ static Status make_envelope(RangeIndex *index, Limit *limit, Error *err)
 
 Status range_index_open(const Node *join, const Batch *build, RangeIndex **out, Error *err)
 {
-    const Plan *plan = join->plan;
-    const Expr *condition = plan->logical->join.condition;
+    const Expr *condition = join->plan->logical->join.condition;
     size_t needed_bytes = 2 * batch_size_bytes(build) + build->row_count * SORT_BYTES_PER_ROW;
     if (!condition || !expr_is_deterministic(condition) || !build->row_count ||
         needed_bytes > execution_task_budget(join->execution))
         return STATUS_OK;
     OWNED(RangeIndex) index = NULL;
     TRY(CREATE(index, err));
-    index->ctx = &join->execution->ctx;
-    index->probe_columns = &plan->inputs.items[PROBE]->output;
-    TRY(find_limits(index, plan, build, err));
+    index->join = join;
+    TRY(find_limits(index, build, err));
     if (!index->limit_count)
         return STATUS_OK;
     TRY(order_rows(index, build->row_count, err));
@@ -177,7 +166,7 @@ Status range_index_find(const RangeIndex *index, const Batch *probe, RowSpans *s
     for (size_t i = 0; i < index->limit_count; i++) {
         const Limit *limit = &index->limits[i];
         OWNED(Vector) values = NULL;
-        TRY(try_values(index->ctx, limit->probe, index->probe_columns, probe, &values, err));
+        TRY(join_try_values(index->join, PROBE, limit->probe, probe, &values, err));
         if (values)
             apply_limit(limit, values, places, spans);
         spans->is_exact &= values != NULL;

@@ -239,8 +239,8 @@ static Status truncate_row(Call *call, const Value *args, Value *out, Error *err
 
 /* Where the offset never changes, days and shorter units are all equally long. False near the ends
  * of the range. */
-static KERNEL bool truncate_evenly(const int64_t *times, int64_t step, int64_t offset,
-                                   int64_t *restrict out, size_t count)
+static ALWAYS_INLINE bool truncate_by(const int64_t *times, int64_t step, int64_t offset,
+                                      int64_t *restrict out, size_t count)
 {
     uint64_t seen = 0;
     for (size_t row = 0; row < count; row++) {
@@ -249,6 +249,18 @@ static KERNEL bool truncate_evenly(const int64_t *times, int64_t step, int64_t o
         seen |= time + (UINT64_C(1) << 62);
     }
     return seen >> 63 == 0;
+}
+
+/* Dividing by a constant costs a multiplication. */
+static KERNEL bool truncate_evenly(const int64_t *times, int64_t step, int64_t offset,
+                                   int64_t *restrict out, size_t count)
+{
+    switch (step) {
+    case MICROS_PER_DAY: return truncate_by(times, MICROS_PER_DAY, offset, out, count);
+    case MICROS_PER_HOUR: return truncate_by(times, MICROS_PER_HOUR, offset, out, count);
+    case MICROS_PER_MINUTE: return truncate_by(times, MICROS_PER_MINUTE, offset, out, count);
+    default: return truncate_by(times, step, offset, out, count);
+    }
 }
 
 static Status truncate_kernel(Call *call, Vector **out, Error *err)

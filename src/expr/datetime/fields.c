@@ -81,6 +81,20 @@ static ALWAYS_INLINE bool time_part(const Call *call, int64_t micros, SPARE int6
     return true;
 }
 
+static ALWAYS_INLINE void fill_clock_part(const int64_t *restrict micros, int64_t offset,
+                                          int32_t *restrict out, size_t count, Part part)
+{
+    for (size_t row = 0; row < count; row++) {
+        /* The whole days that are left over change no part, and keep the number positive. */
+        uint64_t time = (uint64_t)(micros[row] % MICROS_PER_DAY + 2 * MICROS_PER_DAY + offset);
+        uint32_t seconds = (uint32_t)(time / MICROS_PER_SECOND);
+        out[row] = (int32_t)(part == PART_HOUR     ? seconds / 3600 % 24
+                             : part == PART_MINUTE ? seconds / 60 % 60
+                             : part == PART_SECOND ? seconds % 60
+                                                   : time % MICROS_PER_MINUTE);
+    }
+}
+
 static Status time_part_kernel(Call *call, Vector **out, Error *err)
 {
     const TimeZone *zone = call_zone(call, 0);
@@ -88,13 +102,18 @@ static Status time_part_kernel(Call *call, Vector **out, Error *err)
     if (!timezone_is_fixed(zone) || call->expr->type->storage != STORAGE_I32)
         return call_each_integer(call, times, times, time_part, out, err);
     TRY(call_result(call, out, err));
-    int64_t shift = 2 * MICROS_PER_DAY + timezone_offset(zone, 0) * MICROS_PER_SECOND;
-    Part part = (Part)call_variant(call);
-    const int64_t *micros = times->i64;
-    int32_t *restrict parts = (*out)->i32;
-    /* The whole days that are left over change no part, and keep the number positive. */
-    for (size_t row = 0, count = call->row_count; row < count; row++)
-        parts[row] = (int32_t)clock_part(micros[row] % MICROS_PER_DAY + shift, part);
+    int64_t offset = timezone_offset(zone, 0) * MICROS_PER_SECOND;
+    int32_t *parts = (*out)->i32;
+    switch (call_variant(call)) {
+    case PART_HOUR: fill_clock_part(times->i64, offset, parts, call->row_count, PART_HOUR); break;
+    case PART_MINUTE:
+        fill_clock_part(times->i64, offset, parts, call->row_count, PART_MINUTE);
+        break;
+    case PART_SECOND:
+        fill_clock_part(times->i64, offset, parts, call->row_count, PART_SECOND);
+        break;
+    default: fill_clock_part(times->i64, offset, parts, call->row_count, PART_EXACT_SECOND);
+    }
     return STATUS_OK;
 }
 
