@@ -1,9 +1,11 @@
 #include "vector/key_cells.h"
 
-#define MAX_CELLS ((uint64_t)1 << 17)
+#define CELL_BITS 17
+#define MAX_CELLS ((uint64_t)1 << CELL_BITS)
 /* Clearing more cells than this for each row would cost more than hashing. */
 #define MAX_CELLS_PER_ROW 64
 #define MAX_WIDENINGS 16
+#define MIN_ROWS_PER_TENANT 4
 
 /* Values `low` to `low + count` - 1, and then NULL. */
 typedef struct KeyDigit {
@@ -18,6 +20,16 @@ void key_cells_release(KeyCells *cells)
         vector_release(cells->digits[i].dictionary);
     memory_free(cells->digits);
     memory_free(cells->ids);
+    memory_free(cells->tenants);
+}
+
+static void forget_cells(KeyCells *cells)
+{
+    if (cells->placed_rows < cells->tenant_count * MIN_ROWS_PER_TENANT)
+        cells->widenings += MAX_WIDENINGS / 4;
+    cells->tenant_count = cells->placed_rows = 0;
+    memory_free(TAKE(cells->ids));
+    memory_free(TAKE(cells->tenants));
 }
 
 static bool may_be_digit(const Vector *key)
@@ -55,30 +67,28 @@ static KERNEL bool cover_values(KeyDigit *digit, const Vector *vector, size_t ro
     return true;
 }
 
-/* Brings the digits up to date, and returns how many cells they make; over MAX_CELLS if too many.
- */
+/* Brings the digits up to date, and returns how many cells they make; over ROW_NONE if too many. */
 static uint64_t follow_keys(KeyCells *cells, Vector *const *keys, size_t row_count)
 {
     uint64_t cell_count = 1;
     bool has_widened = false;
-    for (size_t i = 0; i < cells->key_count && cell_count <= MAX_CELLS; i++) {
+    for (size_t i = 0; i < cells->key_count && cell_count <= ROW_NONE; i++) {
         KeyDigit *digit = &cells->digits[i], before = *digit;
         Vector *dictionary = keys[i]->dictionary;
         if (dictionary && dictionary != digit->dictionary) {
-            *digit = (KeyDigit){vector_retain(dictionary), 0,
-                                (uint32_t)MIN(dictionary->length, MAX_CELLS)};
+            *digit = (KeyDigit){vector_retain(dictionary), 0, (uint32_t)dictionary->length};
             vector_release(before.dictionary);
-            memory_free(TAKE(cells->ids));
+            forget_cells(cells);
         } else if (!dictionary && !cover_values(digit, keys[i], row_count)) {
             cells->widenings = MAX_WIDENINGS;
             return UINT64_MAX;
         } else if (digit->count != before.count) {
             has_widened = true;
-            memory_free(TAKE(cells->ids));
+            forget_cells(cells);
         }
-        cell_count *= digit->count + 1;
+        cell_count *= (uint64_t)digit->count + 1;
     }
-    cells->widenings += has_widened || cell_count > MAX_CELLS;
+    cells->widenings += has_widened;
     return cell_count;
 }
 
@@ -93,6 +103,47 @@ static KERNEL void add_digit(KeyDigit digit, const Vector *vector, bool is_first
     }
 }
 
+static ALWAYS_INLINE uint32_t first_place(uint32_t cell)
+{
+    return cell * 0x9e3779b1U >> (32 - CELL_BITS);
+}
+
+/* Turns cells into their places, by open addressing. False once half of the places are taken. */
+static bool place_cells(KeyCells *cells, uint32_t *restrict out, size_t row_count)
+{
+    enum { STEP = 1024 };
+    uint32_t *restrict tenants = cells->tenants;
+    uint32_t rows[STEP], strangers[STEP];
+    for (size_t start = 0; start < row_count; start += STEP) {
+        size_t count = 0;
+        for (size_t row = start, end = MIN(start + STEP, row_count); row < end; row++) {
+            uint32_t cell = strangers[count] = out[row];
+            rows[count] = (uint32_t)row;
+            out[row] = first_place(cell);
+            count += tenants[first_place(cell)] != cell;
+        }
+        for (size_t i = 0; i < count; i++) {
+            uint32_t cell = strangers[i], place = first_place(cell);
+            while ((tenants[place] != cell) & (tenants[place] != ROW_NONE))
+                place = (place + 1) % MAX_CELLS;
+            cells->tenant_count += tenants[place] == ROW_NONE;
+            tenants[place] = cell;
+            out[rows[i]] = place;
+        }
+        if (cells->tenant_count > MAX_CELLS / 2)
+            return false;
+    }
+    cells->placed_rows += row_count;
+    return true;
+}
+
+static Status make_empty(uint32_t **numbers, size_t count, Error *err)
+{
+    TRY(RESERVE(*numbers, count, err));
+    memset(*numbers, 0xff, count * sizeof **numbers);
+    return STATUS_OK;
+}
+
 Status key_cells_find(KeyCells *cells, Vector *const *keys, size_t key_count, size_t row_count,
                       uint32_t *out, bool *fit, Error *err)
 {
@@ -100,22 +151,33 @@ Status key_cells_find(KeyCells *cells, Vector *const *keys, size_t key_count, si
         return key_cells_find(cells, keys[0]->children, keys[0]->type->field_count, row_count, out,
                               fit, err);
     *fit = key_count && cells->widenings < MAX_WIDENINGS;
-    for (size_t i = 0; i < key_count; i++)
+    bool has_codes = false;
+    for (size_t i = 0; i < key_count; i++) {
         *fit &= may_be_digit(keys[i]);
+        has_codes |= keys[i]->dictionary != NULL;
+    }
     if (!*fit)
         return STATUS_OK;
     if (!cells->digits)
         TRY(memory_create(&cells->digits, key_count * sizeof *cells->digits, err));
     cells->key_count = key_count;
     uint64_t cell_count = follow_keys(cells, keys, row_count);
-    *fit = cell_count <= MAX_CELLS && (cells->ids || cell_count <= MAX_CELLS_PER_ROW * row_count);
+    bool too_many = cell_count > (has_codes ? ROW_NONE : MAX_CELLS);
+    size_t place_count = MIN(cell_count, MAX_CELLS);
+    cells->widenings += too_many;
+    *fit = !too_many && (cells->ids || place_count <= MAX_CELLS_PER_ROW * row_count);
     if (!*fit)
         return STATUS_OK;
-    if (!cells->ids) {
-        TRY(RESERVE(cells->ids, cell_count, err));
-        memset(cells->ids, 0xff, cell_count * sizeof *cells->ids);
-    }
+    if (!cells->ids)
+        TRY(make_empty(&cells->ids, place_count, err));
+    if (!cells->tenants && cell_count > MAX_CELLS)
+        TRY(make_empty(&cells->tenants, place_count, err));
     for (size_t i = 0; i < key_count; i++)
         add_digit(cells->digits[i], keys[i], i == 0, row_count, out);
+    if (cells->tenants && !place_cells(cells, out, row_count)) {
+        forget_cells(cells);
+        cells->widenings = MAX_WIDENINGS;
+        *fit = false;
+    }
     return STATUS_OK;
 }

@@ -300,7 +300,7 @@ size_t key_table_count(const KeyTable *table)
 size_t key_table_size_bytes(const KeyTable *table)
 {
     return memory_capacity(table->slots) + memory_capacity(table->cells.ids) +
-           batch_builder_size_bytes(&table->keys);
+           memory_capacity(table->cells.tenants) + batch_builder_size_bytes(&table->keys);
 }
 
 Status key_table_take_keys(KeyTable *table, Vector **keys, Error *err)

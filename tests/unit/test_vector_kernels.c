@@ -189,6 +189,63 @@ TEST(keys_that_share_half_a_hash_stay_apart)
     assert_int_equal(key_table_count(table), COUNT);
 }
 
+/* Numbers from 0 to `count` - 1 as text, turned by `shift`. */
+static Vector *numerals(size_t count, size_t shift)
+{
+    Vector *texts = NULL;
+    assert_ok(vector_new(type_of(TYPE_STRING), count, &texts, &failure));
+    for (size_t i = 0; i < count; i++) {
+        char text[24];
+        snprintf(text, sizeof text, "%zu", (i + shift) % count);
+        assert_ok(vector_put_text(texts, i, str_of(text), &failure));
+    }
+    return texts;
+}
+
+TEST(codes_with_too_many_cells_for_an_array_keep_their_numbers)
+{
+    enum { ROWS = 8192, TEXTS = 2000, NUMBERS = 500, BATCHES = 40 };
+    const Type *types[] = {type_of(TYPE_STRING), type_of(TYPE_INT)};
+    OWNED(KeyTable) table = NULL;
+    OWNED(Vector) dictionary = NULL;
+    SCRATCH uint32_t *known = memory_zalloc((size_t)TEXTS * NUMBERS * sizeof *known);
+    uint32_t ids[ROWS], pairs[ROWS];
+    size_t distinct = 0, shift = 0;
+    uint64_t seed = 7;
+    assert_ok(key_table_open(types, 2, &table, &failure));
+    for (size_t batch = 0; batch < BATCHES; batch++) {
+        /* Codes change their meaning twice; after that the pairs grow too many for places. */
+        if (batch % 10 == 0 && batch <= 20) {
+            vector_release(dictionary);
+            dictionary = numerals(TEXTS, shift = batch);
+        }
+        OWNED(Batch) keys = NULL;
+        assert_ok(batch_new(2, ROWS, &keys, &failure));
+        assert_ok(vector_new_coded(dictionary, ROWS, &keys->columns[0], &failure));
+        assert_ok(vector_new(types[1], ROWS, &keys->columns[1], &failure));
+        for (size_t row = 0; row < ROWS; row++) {
+            uint64_t choice = testing_random(&seed) % (batch < 25 ? 9000 : TEXTS * NUMBERS);
+            pairs[row] = (uint32_t)(choice * 7919 % ((uint64_t)TEXTS * NUMBERS));
+            keys->columns[0]->codes[row] =
+                (uint32_t)((pairs[row] / NUMBERS + TEXTS - shift) % TEXTS);
+            keys->columns[1]->i32[row] = (int32_t)(pairs[row] % NUMBERS);
+        }
+        assert_ok(key_table_add(table, keys->columns, ROWS, ids, &failure));
+        for (size_t row = 0; row < ROWS; row++) {
+            distinct += !known[pairs[row]];
+            known[pairs[row]] = known[pairs[row]] ? known[pairs[row]] : ids[row] + 1;
+            assert_int_equal(ids[row] + 1, known[pairs[row]]);
+        }
+        assert_int_equal(key_table_count(table), distinct);
+    }
+    OWNED(Batch) keys = NULL;
+    assert_ok(batch_new(2, distinct, &keys, &failure));
+    assert_ok(key_table_take_keys(table, keys->columns, &failure));
+    for (size_t pair = 0; pair < (size_t)TEXTS * NUMBERS; pair++)
+        if (known[pair])
+            assert_int_equal(keys->columns[1]->i32[known[pair] - 1], pair % NUMBERS);
+}
+
 TEST(pieces_survive_building_and_packing)
 {
     for (uint64_t round = 0, seed = 6; round < ROUNDS; round++) {
