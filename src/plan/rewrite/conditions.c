@@ -3,6 +3,7 @@
  *
  *     NOT (a < 1 OR b IS NULL)            a >= 1,  b IS NOT NULL
  *     (k = j AND a) OR (k = j AND b)      k = j,   a OR b
+ *     k = j OR (k IS NULL AND j IS NULL)  k <=> j
  */
 #include "plan/rewrite/rewrite.h"
 
@@ -79,6 +80,24 @@ static bool is_common_factor(const Alternatives *alternatives, const Expr *facto
     return expr_is_deterministic(factor) && (leads_everywhere || !expr_can_fail(factor));
 }
 
+static bool tests_null(const Expr *test, const Expr *value)
+{
+    return expr_is_op(test, OP_IS_NULL) && expr_equal(test->args.items[0], value);
+}
+
+/* The equality in `equal`, if `nulls` says just that both of its sides are NULL. */
+static const Expr *equality_with_nulls(const ExprList *equal, const ExprList *nulls)
+{
+    if (equal->count != 1 || nulls->count != 2 || !expr_is_op(equal->items[0], OP_EQUAL) ||
+        !expr_is_deterministic(equal->items[0]))
+        return NULL;
+    const Expr *const *sides = equal->items[0]->args.items;
+    for (int i = 0; i < 2; i++)
+        if (tests_null(nulls->items[i], sides[0]) && tests_null(nulls->items[!i], sides[1]))
+            return equal->items[0];
+    return NULL;
+}
+
 static Status split_or(Rewriter *rewriter, const Expr *condition, bool negated, ExprList *out)
 {
     Arena *arena = rewriter->arena;
@@ -86,6 +105,15 @@ static Status split_or(Rewriter *rewriter, const Expr *condition, bool negated, 
     TRY(split_alternatives(rewriter, condition, negated, &alternatives));
     if (!alternatives.count)
         return add_test(rewriter, expr_boolean(arena, false), false, out);
+
+    for (int i = 0; alternatives.count == 2 && i < 2; i++) {
+        const Expr *equal = equality_with_nulls(&alternatives.items[i], &alternatives.items[!i]);
+        if (!equal)
+            continue;
+        TRY(expr_op(rewriter->maker, OP_NULL_SAFE_EQUAL, equal->args.items, 2, &equal,
+                    rewriter->err));
+        return add_test(rewriter, equal, false, out);
+    }
 
     ExprList common = {0}, remainders = {0};
     for (size_t index = 0; index < alternatives.items[0].count; index++) {
