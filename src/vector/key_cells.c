@@ -113,7 +113,7 @@ static bool place_cells(KeyCells *cells, uint32_t *restrict out, size_t row_coun
 {
     enum { STEP = 1024 };
     uint32_t *restrict tenants = cells->tenants;
-    uint32_t rows[STEP], strangers[STEP];
+    uint32_t rows[STEP] = {0}, strangers[STEP] = {0};
     for (size_t start = 0; start < row_count; start += STEP) {
         size_t count = 0;
         for (size_t row = start, end = MIN(start + STEP, row_count); row < end; row++) {

@@ -7,6 +7,8 @@
 #include "vector/sort.h"
 #include "vector/spark_hash.h"
 
+#include <stdio.h>
+
 #define ROUNDS 250
 
 static Batch *random_batch(Arena *arena, const Type **types, size_t max_rows, uint64_t *seed)
@@ -334,6 +336,7 @@ int main(void)
         RUN(runs_and_hashes_follow_equality),
         RUN(key_tables_number_each_key_once),
         RUN(keys_that_share_half_a_hash_stay_apart),
+        RUN(codes_with_too_many_cells_for_an_array_keep_their_numbers),
         RUN(pieces_survive_building_and_packing),
         RUN(a_builder_keeps_its_dictionary_until_a_new_entry_comes),
         RUN(buckets_are_the_positive_remainder_of_the_hash),
