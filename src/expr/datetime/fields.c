@@ -84,15 +84,10 @@ static ALWAYS_INLINE bool time_part(const Call *call, int64_t micros, SPARE int6
 static ALWAYS_INLINE void fill_clock_part(const int64_t *restrict micros, int64_t offset,
                                           int32_t *restrict out, size_t count, Part part)
 {
-    for (size_t row = 0; row < count; row++) {
-        /* The whole days that are left over change no part, and keep the number positive. */
-        uint64_t time = (uint64_t)(micros[row] % MICROS_PER_DAY + 2 * MICROS_PER_DAY + offset);
-        uint32_t seconds = (uint32_t)(time / MICROS_PER_SECOND);
-        out[row] = (int32_t)(part == PART_HOUR     ? seconds / 3600 % 24
-                             : part == PART_MINUTE ? seconds / 60 % 60
-                             : part == PART_SECOND ? seconds % 60
-                                                   : time % MICROS_PER_MINUTE);
-    }
+    /* The whole days that are left over change no part, and keep the number positive. */
+    int64_t shift = 2 * MICROS_PER_DAY + offset;
+    for (size_t row = 0; row < count; row++)
+        out[row] = (int32_t)clock_part(micros[row] % MICROS_PER_DAY + shift, part);
 }
 
 static Status time_part_kernel(Call *call, Vector **out, Error *err)
